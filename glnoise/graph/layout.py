@@ -87,6 +87,17 @@ def _tile_features(features: Any, scatter_free: bool) -> Array | Sparse:
     return np.asarray(features.toarray() if is_sparse else features, np.float32)
 
 
+def on_host(graph: GraphsTuple) -> tuple[Any, scipy.sparse.csr_array, np.ndarray]:
+    """The features and weighted adjacency of a whole graph without its padding, and who is left."""
+    size, layout = graph.nodes.shape[0], graph.globals
+    is_real = np.asarray(layout.node_mask) if isinstance(layout, Layout) else np.ones(size, bool)
+    ends = np.asarray(graph.receivers), np.asarray(graph.senders)
+    weights = (ends[0] != ends[1]) * (1 if graph.edges is None else np.asarray(graph.edges).ravel())
+    adjacency = scipy.sparse.csr_array((weights, ends), (size, size), np.float32)
+    x = graph.nodes.to_scipy() if isinstance(graph.nodes, Sparse) else np.asarray(graph.nodes)
+    return x[is_real], adjacency[is_real][:, is_real], is_real
+
+
 def hops(graph: GraphsTuple, count: int) -> tuple[Hop, ...]:
     """The `count` propagation steps of a model, from its input to its output."""
     layout = graph.globals

@@ -1,6 +1,7 @@
 """Ways to learn from given labels, each a small record of pure functions."""
 
 from glnoise import losses
+from glnoise.methods.auto import auto
 from glnoise.methods.base import Checkpoint, Method, Round, Schedule, Task
 from glnoise.methods.blocks.memory import remembering
 from glnoise.methods.few.bgrl import bgrl
@@ -41,6 +42,7 @@ _FIFTY_ITERATIONS = {"epochs": 50, "select": "either"}
 
 METHODS: dict[str, Recipe] = {
     "apl": Recipe.from_loss(losses.APL),
+    "auto": Recipe(auto),
     "backward": Recipe(backward),
     "bgrl": Recipe(bgrl, None, deterministic=True),
     "ce": Recipe.from_loss(losses.CrossEntropy),
@@ -82,8 +84,9 @@ METHODS: dict[str, Recipe] = {
 
 __all__ = [
     "METHODS", "Checkpoint", "Descent", "Method", "Recipe", "Round", "Schedule", "Settings", "Task",
-    "Training", "backward", "bgrl", "cgnn", "cgpn", "clnode", "coteaching", "cotraining", "cp",
-    "cpl", "crgnn", "descend", "drgst", "forward", "glp", "grace", "grafn", "grafn_pseudo", "grand",
-    "jocor", "labelprop", "labelprop_nl", "m3s", "m3s_logits", "minimise", "nrgnn", "pignn", "r2lp",
-    "remembering", "rncgln", "rtgnn", "self_training", "smodel", "supervised", "tss", "unionnet",
+    "Training", "auto", "backward", "bgrl", "cgnn", "cgpn", "clnode", "coteaching", "cotraining",
+    "cp", "cpl", "crgnn", "descend", "drgst", "forward", "glp", "grace", "grafn", "grafn_pseudo",
+    "grand", "jocor", "labelprop", "labelprop_nl", "m3s", "m3s_logits", "minimise", "nrgnn",
+    "pignn", "r2lp", "remembering", "rncgln", "rtgnn", "self_training", "smodel", "supervised",
+    "tss", "unionnet",
 ]  # fmt: skip

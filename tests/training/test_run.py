@@ -6,7 +6,6 @@ import pytest
 from glnoise import data, methods, models, training
 from glnoise.errors import UserError
 from glnoise.graph import prepare
-from glnoise.methods.pseudo.cotraining import components
 from glnoise.sweeps import Catalogue
 
 KEY = jax.random.key(0)
@@ -33,7 +32,7 @@ def test_hidden_labels_change_no_prediction(name, small, quickly):
     brief = BRIEF | ({"epochs": 80, "warmup": 60} if name in SLOW_TO_LEARN else {})
     settings |= {n: x for n, x in brief.items() if n in settings}
     method, graph = entry.recipe.method(entry.model, 3, settings), small.prepare()
-    prepared = components(graph) if name == "cotraining" else None
+    prepared = method.prepare(graph) if name in ("auto", "cotraining") else None
     run = quickly(
         lambda labels, graph: training.train(KEY, method, graph, labels, split, prepared=prepared)
     )

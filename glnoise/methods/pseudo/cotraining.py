@@ -7,6 +7,7 @@ import scipy.sparse.csgraph
 from jraph import GraphsTuple
 
 from glnoise.graph import Hop, whole
+from glnoise.graph.layout import on_host
 from glnoise.limits import Count, Positive
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
@@ -42,10 +43,11 @@ def cotraining(
 
 def components(graph: GraphsTuple) -> np.ndarray:
     """The number of each node's connected component."""
-    size, ends = graph.nodes.shape[0], (np.asarray(graph.receivers), np.asarray(graph.senders))
-    weights = np.ones(len(ends[0])) if graph.edges is None else np.ravel(graph.edges)
-    matrix = scipy.sparse.csr_array((weights, ends), (size, size)) != 0
-    return scipy.sparse.csgraph.connected_components(matrix, directed=False)[1]
+    _, adjacency, is_real = on_host(graph)
+    count, found = scipy.sparse.csgraph.connected_components(adjacency != 0, directed=False)
+    numbers = np.full(len(is_real), count, np.int32)
+    numbers[is_real] = found
+    return numbers
 
 
 def absorbed(hop: Hop, component: Array, y: Array, alpha: Positive, iterations: int) -> Array:
