@@ -18,6 +18,8 @@ from glnoise.methods.graphs.cgnn import cgnn
 from glnoise.methods.graphs.clnode import clnode
 from glnoise.methods.graphs.cp import cp
 from glnoise.methods.graphs.crgnn import crgnn
+from glnoise.methods.graphs.dndnet import dndnet
+from glnoise.methods.graphs.icgnn import icgnn
 from glnoise.methods.graphs.nrgnn import nrgnn
 from glnoise.methods.graphs.pignn import pignn
 from glnoise.methods.graphs.r2lp import r2lp
@@ -39,6 +41,9 @@ from glnoise.models.grand import RandomPropagation
 from glnoise.models.transformer import Transformer
 
 _FIFTY_ITERATIONS = {"epochs": 50, "select": "either"}
+# Like its own settings, the medians of the seven sets that its authors give for Cora-ML.
+_DNDNET = {"hidden": 136, "dropout": 0.201, "input_dropout": 0.201, "fan_in": True}
+_DNDNET |= {"lr": 0.0581, "weight_decay": 0.00181, "patience": 100}
 
 METHODS: dict[str, Recipe] = {
     "apl": Recipe.from_loss(losses.APL),
@@ -56,6 +61,7 @@ METHODS: dict[str, Recipe] = {
     "cpl_random": Recipe(cpl, defaults={"cautious": False}),
     "crgnn": Recipe(crgnn),
     "dgnn": Recipe(backward, "gin", {"layers": 3, "pre_epochs": 300, "epochs": 300}),
+    "dndnet": Recipe(dndnet, MLP, _DNDNET),
     "drgst": Recipe(drgst),
     "forward": Recipe(forward),
     "gce": Recipe.from_loss(losses.GCE),
@@ -64,6 +70,7 @@ METHODS: dict[str, Recipe] = {
     "grafn": Recipe(grafn, NormalisedGCN, {"lr": 0.001}),
     "grafn_pseudo": Recipe(grafn_pseudo, NormalisedGCN, {"lr": 0.001}),
     "grand": Recipe(grand, RandomPropagation),
+    "icgnn": Recipe(icgnn, GCN, {"hidden": 128, "lr": 0.001}),
     "jocor": Recipe(jocor),
     "labelprop": Recipe(labelprop, None, _FIFTY_ITERATIONS, deterministic=True),
     "labelprop_nl": Recipe(labelprop_nl, None, _FIFTY_ITERATIONS, deterministic=True),
@@ -85,8 +92,8 @@ METHODS: dict[str, Recipe] = {
 __all__ = [
     "METHODS", "Checkpoint", "Descent", "Method", "Recipe", "Round", "Schedule", "Settings", "Task",
     "Training", "auto", "backward", "bgrl", "cgnn", "cgpn", "clnode", "coteaching", "cotraining",
-    "cp", "cpl", "crgnn", "descend", "drgst", "forward", "glp", "grace", "grafn", "grafn_pseudo",
-    "grand", "jocor", "labelprop", "labelprop_nl", "m3s", "m3s_logits", "minimise", "nrgnn",
-    "pignn", "r2lp", "remembering", "rncgln", "rtgnn", "self_training", "smodel", "supervised",
-    "tss", "unionnet",
+    "cp", "cpl", "crgnn", "descend", "dndnet", "drgst", "forward", "glp", "grace", "grafn",
+    "grafn_pseudo", "grand", "icgnn", "jocor", "labelprop", "labelprop_nl", "m3s", "m3s_logits",
+    "minimise", "nrgnn", "pignn", "r2lp", "remembering", "rncgln", "rtgnn", "self_training",
+    "smodel", "supervised", "tss", "unionnet",
 ]  # fmt: skip

@@ -39,6 +39,33 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
         },
         _SOCIAL: {"train_eps": False, "lr": 0.001, "weight_decay": 0.001, "epochs": 600},
     },
+    # These two are not NoisyGL's, so their settings are their authors'. DnD-Net has a set for each
+    # kind and rate of noise, which no method is told: here are the medians.
+    "dndnet": {
+        "citeseer": {
+            **{"hidden": 131, "dropout": 0.0752, "input_dropout": 0.0752, "lr": 0.0902},
+            **{"weight_decay": 0.0498, "steps": 16, "perturbed_share": 0.471, "plain_vote": 0.883},
+            **{"consistency": 1.22, "alignment": 1.1, "temperature": 0.5},
+        },
+        "coauthor_cs": {
+            **{"hidden": 165, "dropout": 0.158, "input_dropout": 0.158, "lr": 0.0309},
+            **{"weight_decay": 0.00232, "steps": 12, "perturbed_share": 0.695, "plain_vote": 0.744},
+            **{"consistency": 1.18, "alignment": 1.0, "temperature": 0.734},
+        },
+    },
+    "icgnn": {
+        "amazon_photo": {
+            **{"attribute_weight": 0.8, "warmup": 15, "temperature": 1.0},
+            **{"candidates": 100, "discount": True},
+        },
+        "citeseer": {"attribute_weight": 0.8, "warmup": 15, "temperature": 0.1, "mixed": True},
+        "coauthor_cs": {
+            **{"attribute_weight": 0.9, "warmup": 25, "temperature": 1.0},
+            **{"mixed": True, "confidence": 0.9},
+        },
+        "cora dblp": {"attribute_weight": 0.9, "warmup": 30, "temperature": 0.01},
+        "pubmed": {"attribute_weight": 0.8, "warmup": 30, "temperature": 0.5, "candidates": 75},
+    },
     "lcat": {
         "cora": {
             **{"hidden": 128, "heads": 4, "negative_slope": 0.11},

@@ -22,7 +22,7 @@ BRIEF = {"epochs": 20, "pre_epochs": 10, "warmup": 8, "ramp": 5, "rounds": 2, "s
 BRIEF |= {"hidden": 16, "embedding": 16, "feedforward": 8, "clusters": 10, "negatives": 32}
 BRIEF |= {"order": 1, "steps": 2, "samples": 2, "passes": 3, "walk_steps": 5}
 BRIEF |= {"lr": 0.01, "select": "last"}
-SLOW_TO_LEARN = {"backward", "cgnn", "crgnn", "glp", "nrgnn", "r2lp", "rncgln", "rtgnn"}
+SLOW_TO_LEARN = {"backward", "cgnn", "crgnn", "glp", "icgnn", "nrgnn", "r2lp", "rncgln", "rtgnn"}
 
 
 @pytest.mark.parametrize("name", methods.METHODS)

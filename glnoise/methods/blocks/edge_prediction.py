@@ -1,4 +1,4 @@
-"""The edge predictor of NRGNN and RTGNN: an edge's weight is the dot product of two embeddings."""
+"""The edge predictor of NRGNN, RTGNN and ICGNN: a weight is the dot product of two embeddings."""
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +10,10 @@ from glnoise.methods.base import Array
 
 def weights(embeddings: Array, ids: Array, threshold: Scalar) -> Array:
     """`[N, n]`, the dot products with the nodes `ids`, or zero below `threshold`."""
-    products = embeddings @ embeddings[ids].T
+    return thresholded(embeddings @ embeddings[ids].T, threshold)
+
+
+def thresholded(products: Array, threshold: Scalar) -> Array:
     return jnp.where(products >= threshold, products, 0)
 
 

@@ -11,6 +11,11 @@ from glnoise.methods.supervised import Params, Training, minimise, with_dropout
 from glnoise.models import Model
 
 
+def rows(features: Array) -> GraphsTuple:
+    """Features alone, for a network that reads no edges."""
+    return GraphsTuple(features, None, None, None, None, None, None)
+
+
 def init_each(key: Array, graph: GraphsTuple, **networks: Model) -> dict[str, Params]:
     """Independent parameters for each network, by its name."""
     keys = jax.random.split(key, len(networks))

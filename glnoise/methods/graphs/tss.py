@@ -3,9 +3,10 @@
 import jax
 import jax.numpy as jnp
 
-from glnoise.graph import Hop, node_mask, whole
+from glnoise.graph import node_mask, whole
 from glnoise.limits import Count, Epoch, Rate, Share
 from glnoise.methods.base import Array, Method, Task
+from glnoise.methods.blocks.diffusion import pagerank
 from glnoise.methods.blocks.ranking import Pacing
 from glnoise.methods.blocks.stages import Syllabus, curriculum, pretrained_logits
 from glnoise.methods.supervised import Training
@@ -48,23 +49,10 @@ def tss(
 def betweenness(task: Task, num_classes: int, damping: Rate, iterations: int) -> Array:
     """Class-conditional betweenness centrality, each class scaled by its range, summed."""
     listed, nodes = task.listed(), node_mask(task.graph)[:, None]
-    reach = _pagerank(whole(task.graph), listed.one_hot(len(nodes)), damping, iterations)
+    reach = pagerank(whole(task.graph), listed.one_hot(len(nodes)), damping, iterations)
     labels = task.labels[listed.ids]
     differ = (labels[:, None] != labels) & listed.used[:, None] & listed.used
     through = reach * (reach @ jnp.where(differ, 1 / (reach[listed.ids] + 1e-16), 0))
     by_class = through @ jax.nn.one_hot(labels, num_classes)
     spread = by_class.max(axis=0) - jnp.where(nodes, by_class, jnp.inf).min(axis=0)
     return jnp.where(spread > 0, by_class / spread, 0).sum(axis=1)
-
-
-def _pagerank(hop: Hop, sources: Array, damping: Rate, iterations: int) -> Array:
-    """(1 − a)(I − aÂ)⁻¹·sources. Chebyshev's iteration needs a quarter of the plain one's steps."""
-
-    def step(index: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        before, now, weight = state
-        weight = 1 / (1 - damping**2 * weight / jnp.where(index == 0, 2, 4))
-        plain = damping * hop.symmetric(now, self_loops=1) + (1 - damping) * sources
-        return now, weight * (plain - before) + before, weight
-
-    first = jnp.zeros_like(sources), (1 - damping) * sources, jnp.ones((), sources.dtype)
-    return jnp.maximum(jax.lax.fori_loop(0, iterations, step, first)[1], 0)

@@ -1,0 +1,148 @@
+"""DnD-Net, "divide and denoise" (Ding et al., KDD 2024)."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jraph import GraphsTuple
+
+from glnoise.graph import Hop, whole
+from glnoise.graph.features import dense, unit_rows
+from glnoise.limits import Count, Positive, Share, Weight
+from glnoise.losses import masked_mean
+from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.blocks.networks import rows
+from glnoise.methods.blocks.terms import cross_entropy, given_label_loss, soft_cross_entropy
+from glnoise.methods.supervised import Params, Training, minimise, with_dropout
+from glnoise.models import MLP
+
+_BLOCK = 128
+
+
+class _Smoothed(NamedTuple):
+    """The propagated features, and the edges with weights in proportion to their cosines."""
+
+    features: Array
+    similar: Hop
+
+
+class _Clipped(Training):
+    def optimiser(self) -> optax.GradientTransformation:
+        return optax.chain(optax.clip_by_global_norm(1.0), super().optimiser())
+
+
+def dndnet(
+    model: MLP,
+    training: Training,
+    *,
+    steps: Count = 13,
+    restart: Share = 0.1,
+    radius: Weight = 0.1,
+    perturbed_share: Share = 0.369,
+    consistency: Weight = 1.64,
+    confidence: Share = 1.0,
+    alignment: Weight = 1.12,
+    temperature: Positive = 0.734,
+    plain_vote: Share = 0.676,
+    perturb_all: bool = True,
+) -> Method:
+    """An MLP on propagated features, plain and perturbed, that also learns from its neighbours.
+
+    Args:
+      steps: Of the propagation, which is done once for a graph.
+      restart: The share of its own features that a node gets back in each.
+      radius: The length of each node's learned perturbation.
+      perturbed_share: The perturbed pass's share of the labels' loss.
+      consistency: The weight of the perturbed pass's loss on the plain pass's classes.
+      confidence: The probability at which such a class counts. The authors' code compares a
+        logarithm with 0, so only those that round to 1 do.
+      alignment: The weight of the loss on the mean prediction of a node's similar neighbours.
+      temperature: Sharpens that mean.
+      plain_vote: The plain pass's share of the predicted log-probabilities.
+      perturb_all: If false, only training nodes are perturbed, which saves N × F parameters. The
+        `consistency` term is then left out, and the plain pass alone predicts.
+    """
+
+    def init(key: Array, task: Task) -> Params:
+        (network_key, own_key), x = jax.random.split(key), task.prepared.features
+        network: Any = model.init(network_key, rows(x))
+        for layer in network["params"].values():
+            if "kernel" in layer and "bias" in layer:
+                # The authors bound a bias by the layer's outputs, not its inputs.
+                inputs, outputs = layer["kernel"].shape
+                layer["bias"] *= math.sqrt(inputs / outputs)
+        directions = jax.random.normal(own_key, chosen(x, task).shape, x.dtype)
+        return {"network": network, "directions": directions}
+
+    def chosen(x: Array, task: Task) -> Array:
+        return x if perturb_all else jnp.asarray(x)[task.listed().ids]
+
+    def perturbed(params: Params, task: Task) -> GraphsTuple:
+        x = chosen(task.prepared.features, task)
+        return rows(x + radius * jnp.sign(x) * unit_rows(params["directions"]))
+
+    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+        keys, (x, similar), hop = jax.random.split(key), task.prepared, whole(task.graph)
+        plain = with_dropout(model, keys[0], params["network"], rows(x))
+        shaken = with_dropout(model, keys[1], params["network"], perturbed(params, task))
+        log_p = jax.nn.log_softmax(jax.lax.stop_gradient(plain))
+        # Dividing a mean by the degree matters only beside the 1e-16, at a low temperature.
+        powers = similar.mean(jnp.exp(log_p)) / jnp.maximum(hop.degrees, 1)[:, None]
+        powers **= 1 / temperature
+        around = soft_cross_entropy(plain, powers / (powers.sum(axis=1, keepdims=True) + 1e-16))
+        labelled = task.train if perturb_all else task.listed().used
+        given = masked_mean(cross_entropy(shaken, chosen(task.labels, task)), labelled)
+        named = {
+            "plain": (1 - perturbed_share) * given_label_loss(plain, task),
+            "perturbed": perturbed_share * given,
+            "alignment": alignment * masked_mean(around, task.others & (hop.degrees > 0)),
+        }
+        if perturb_all:
+            weights = _certainty(hop, log_p) * (log_p.max(axis=1) >= jnp.log(confidence))
+            # The authors' code takes the probabilities for logits.
+            losses = cross_entropy(jax.nn.softmax(shaken), log_p.argmax(axis=1))
+            named["consistency"] = consistency * masked_mean(weights * losses, task.others)
+        return named
+
+    def logits(params: Params, task: Task) -> Any:
+        plain: Any = model.apply(params["network"], rows(task.prepared.features))
+        if not perturb_all:
+            return plain
+        shaken: Any = model.apply(params["network"], perturbed(params, task))
+        return plain_vote * plain + (1 - plain_vote) * shaken
+
+    method = minimise(_Clipped(**vars(training)), init, terms, logits)
+    return method._replace(
+        prepare=jax.jit(lambda graph: _smoothed(graph, steps, restart)),
+        # The perturbations' norm says nothing of a checkpoint, and takes a pass over N × F.
+        penalty=lambda state: 0.0,
+    )
+
+
+def _smoothed(graph: GraphsTuple, steps: int, restart: Share) -> _Smoothed:
+    """Works on blocks of columns, since the messages of all F would take edges × F of memory."""
+    hop, x = whole(graph), dense(graph.nodes)
+    edges, (size, width) = hop.adjacency, x.shape
+
+    def propagate(dots: Array, block: Array) -> tuple[Array, Array]:
+        def step(_: Array, y: Array) -> Array:
+            return (1 - restart) * hop.symmetric(y, self_loops=1) + restart * block
+
+        y = jax.lax.fori_loop(0, steps, step, block)
+        return dots + edges.dots(y, y), y
+
+    blocks = jnp.pad(x, ((0, 0), (0, -width % _BLOCK))).reshape(size, -1, _BLOCK).swapaxes(0, 1)
+    dots, blocks = jax.lax.scan(propagate, jnp.zeros_like(edges.values), blocks)
+    features = blocks.swapaxes(0, 1).reshape(size, -1)[:, :width]
+    # The hearing node's own length cancels in a weighted mean.
+    lengths = edges.at_columns(jnp.maximum(jnp.linalg.norm(features, axis=1), 1e-8))
+    weights = edges.values * jnp.maximum(dots, 0) / lengths
+    return _Smoothed(features, Hop.over(edges.with_values(weights)))
+
+
+def _certainty(hop: Hop, log_p: Array) -> Array:
+    """Falls with the entropy around a node, which the authors' code takes of Σ eᵖ / max degree."""
+    votes = hop.sum(jnp.exp(jnp.exp(log_p))) / jnp.maximum(hop.degrees.max(), 1)
+    return jnp.exp((votes * jnp.log(votes + 1e-5)).sum(axis=1) / math.log(max(log_p.shape[1], 2)))
