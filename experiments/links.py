@@ -7,7 +7,7 @@ glnoise links --dataset=citeseer_full --methods=gae,cpl:gae,cpl_random:gae --run
 
 from absl import flags
 
-from glnoise import data, reports, sweeps
+from glnoise import reports, sweeps
 from glnoise.cli import main, options
 from glnoise.sweeps.link_protocol import NAMES, configure_links
 from glnoise.sweeps.links import sweep_links
@@ -27,7 +27,7 @@ def links() -> None:
     methods = NAMES if [name.lower() for name in FLAGS.methods] == ["all"] else FLAGS.methods
     candidates = configure_links(methods, options.overrides(), ablate=FLAGS.ablate)
     shares = options.numbers("train_shares", float)
-    datasets = [data.load(name, FLAGS.data_dir) for name in FLAGS.dataset]
+    datasets = options.datasets()
     out = options.results_folder("links", datasets)
     sweep_links(
         datasets, candidates, runs=FLAGS.runs, seed=FLAGS.seed, train_shares=shares, out=out

@@ -17,7 +17,7 @@ from glnoise.cli import main, options
 from glnoise.sweeps.machine import usable_cores
 
 FLAGS = flags.FLAGS
-options.define_data_flags()
+options.define_name_flags()
 flags.DEFINE_list("methods", "gcn,chebnet,gat,appnp", f"Any of {', '.join(SETTINGS)}.")
 flags.DEFINE_list("peers", ",".join(speed.PEERS), "pyg, and csr: a GCN tuned by hand in PyTorch.")
 flags.DEFINE_list("cores", str(usable_cores()), "How many cores each side gets.")

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 from absl import flags
 
-from glnoise import data, sweeps
+from glnoise import data, inputs, sweeps
 from glnoise.errors import UserError
+from glnoise.inputs.files import is_path
 from glnoise.noise import NOISES
+from glnoise.reports.escaping import printable
 from glnoise.sweeps.grid import CLEAN, GIVEN
 from glnoise.sweeps.settings import EVERY_METHOD, Overrides
 
@@ -22,15 +24,39 @@ flags.disclaim_key_flags()
 FLAGS: Any = flags.FLAGS
 T = TypeVar("T")
 _A_WEEK = 7 * 24 * 3600
+_OWN_GRAPH = {
+    "nodes": "Your own graph's nodes, labels and features, as CSV, TSV or Parquet.",
+    "edges": "Its edges, as such a table.",
+    "features": "More features: such a table, JSON lists by id, or a matrix as .npy or .npz.",
+    "id_column": "The column of node ids, where its name is not obvious.",
+    "label_column": "The column of labels, where its name is not obvious.",
+}
 
 
-def define_data_flags() -> None:
-    flags.DEFINE_list(
-        "dataset", "csbm", "Graphs by name. csbm is generated, as in csbm:nodes=5000."
-    )
+def define_name_flags(more: str = "") -> None:
+    flags.DEFINE_list("dataset", "csbm", f"Graphs by name{more}. csbm is generated.")
     flags.DEFINE_string(
         "data_dir", None, "Where graphs are kept. Default: $GLNOISE_DATA or a cache."
     )
+
+
+def define_data_flags() -> None:
+    define_name_flags(", or your own: an .npz, or a folder with nodes.csv and edges.csv")
+    for flag, purpose in _OWN_GRAPH.items():
+        flags.DEFINE_string(flag, None, purpose)
+
+
+def datasets() -> list[data.Dataset]:
+    """Loads the graphs that the flags name, and prints what was read from the user's own."""
+    own = {flag: FLAGS[flag].value for flag in _OWN_GRAPH if _is_set(flag)}
+    sources: list[Any] = FLAGS.dataset if FLAGS["dataset"].present or not own else [None]
+    if own and (len(sources) != 1 or not (sources[0] is None or is_path(sources[0]))):
+        raise UserError(f"--{next(iter(own))} is for your own graph: --dataset must be its folder.")
+    found = [inputs.read(x, **own) if own else inputs.load(x, FLAGS.data_dir) for x in sources]
+    for dataset in found:
+        if dataset.notes:
+            print(*map(printable, dataset.notes), "", sep="\n", flush=True)
+    return found
 
 
 def define_run_flags() -> None:
@@ -130,9 +156,9 @@ def plan(script: str, protocol: sweeps.Protocol, *, baseline: bool = False, **re
         **repeats,
     )
     labels = sweeps.read_labels(FLAGS.labels) if FLAGS.labels else None
-    datasets = [data.load(name, FLAGS.data_dir) for name in FLAGS.dataset]
+    graphs = datasets()
     sweep = sweeps.Sweep(
-        datasets,
+        graphs,
         protocol,
         grid,
         labels=labels,
@@ -140,7 +166,7 @@ def plan(script: str, protocol: sweeps.Protocol, *, baseline: bool = False, **re
         execution=execution,
         score_test=script != "tune",
     )
-    return Plan(sweep, candidates, results_folder(script, datasets))
+    return Plan(sweep, candidates, results_folder(script, graphs))
 
 
 def results_folder(script: str, datasets: Sequence[data.Dataset]) -> Path:

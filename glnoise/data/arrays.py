@@ -91,16 +91,20 @@ def as_split(values: ArrayLike, labels: np.ndarray) -> np.ndarray:
 
 def undirected(edges: MatrixLike, num_nodes: int) -> scipy.sparse.csr_array:
     """Both directions of every edge, once each and without self-loops, as a boolean matrix."""
-    source = _numeric("Edges", edges)
-    if scipy.sparse.issparse(source):
-        pairs = np.stack(_square(source, num_nodes).nonzero())
-    else:
-        pairs = _node_pairs(source, num_nodes)
+    pairs = as_pairs(edges, num_nodes)
     senders, receivers = pairs[:, pairs[0] != pairs[1]].astype(np.int32, copy=False)
     directed = scipy.sparse.csr_array(
         (np.ones(len(senders), bool), (senders, receivers)), shape=(num_nodes, num_nodes)
     )
     return directed + directed.T
+
+
+def as_pairs(edges: MatrixLike, num_nodes: int) -> np.ndarray:
+    """`int[2, E]`, every edge as it was given."""
+    source = _numeric("Edges", edges)
+    if scipy.sparse.issparse(source):
+        return np.stack(_square(source, num_nodes).nonzero())
+    return _node_pairs(source, num_nodes)
 
 
 def _node_pairs(edges: np.ndarray, num_nodes: int) -> np.ndarray:

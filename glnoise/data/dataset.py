@@ -37,6 +37,8 @@ class Dataset:
         Unlabelled nodes are in none of them.
       class_names: One name for each class, if they are known.
       origin: `int[N]`, each node's number in the graph that this one was cut from, if it was.
+      ids: `[N]`, each node's id as text, if it has one.
+      notes: What was read from the user's own graph, and what was merged or dropped.
     """
 
     name: str
@@ -47,6 +49,8 @@ class Dataset:
     public_split: np.ndarray | None = None
     class_names: tuple[str, ...] | None = None
     origin: np.ndarray | None = None
+    ids: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         store = functools.partial(object.__setattr__, self)

@@ -64,7 +64,8 @@ def csv_text(frame: pd.DataFrame) -> str:
             return value
         # A bare carriage return is not quoted, and would start a new row with a new first cell.
         text = re.sub(r"\r\n?", "\n", value)
-        return f"'{text}" if re.match(r"\s*[=+\-@]|[\t\n]", text) else text
+        is_formula = re.match(r"\s*[=+\-@]|[\t\n]", text) and not re.fullmatch(r"-[0-9.]+", text)
+        return f"'{text}" if is_formula else text
 
     texts = frame.select_dtypes(exclude=["number", "bool"])
     safe = frame.copy()

@@ -8,9 +8,10 @@ from glnoise.data.dataset import Dataset
 
 
 def read(name: str, content: bytes) -> Dataset:
-    """The public split is the first of the ten."""
     with np.load(io.BytesIO(content), allow_pickle=False) as file:
-        split = [file[f"{part}_masks"][0] for part in ("train", "val", "test")]
-        return Dataset.from_arrays(
-            name, file["node_features"], file["edges"], file["node_labels"], public_split=split
-        )
+        parts = file["node_features"], file["edges"], file["node_labels"]
+        return Dataset.from_arrays(name, *parts, public_split=first_split(file))
+
+
+def first_split(file: np.lib.npyio.NpzFile) -> list[np.ndarray]:
+    return [np.atleast_2d(file[f"{part}_masks"])[0] for part in ("train", "val", "test")]

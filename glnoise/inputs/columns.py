@@ -1,0 +1,124 @@
+"""Finds a table's header, and the columns that hold ids, labels and the ends of edges."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from glnoise.errors import UserError
+from glnoise.inputs.tables import Table
+
+
+class Role(NamedTuple):
+    """A kind of column: the option that names it, and its usual names, the likeliest first."""
+
+    option: str
+    names: Sequence[str]
+
+
+ID = Role("id_column", ("id", "nodeid", "node", "vertexid", "vertex", "", "index", "name"))
+LABEL = Role("label_column", ("label", "labels", "givenlabel", "class", "target", "y", "category"))
+_WEIGHTS = ("weight", "weights", "w")
+_ENDS = [
+    *(("source", "target"), ("src", "dst"), ("from", "to"), ("source", "destination")),
+    *(("sourceid", "targetid"), ("srcid", "dstid"), ("fromid", "toid"), ("sender", "receiver")),
+    *(("node1", "node2"), ("id1", "id2"), ("u", "v"), ("citing", "cited"), ("head", "tail")),
+]
+
+
+def folded(text: str) -> str:
+    """The same for spellings that differ only in letter case or in their Unicode form."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def key(name: str) -> str:
+    """The same for `Node ID`, `node_id` and `nodeid`."""
+    return re.sub(r"[\W_]", "", folded(name))
+
+
+def find(columns: Iterable[str], names: Sequence[str]) -> str | None:
+    """The column with the first of these names that there is."""
+    exact = list(columns)
+    keyed = {key(column): column for column in reversed(exact)}
+    found = (name if name in exact else keyed.get(key(name)) for name in names)
+    return next((column for column in found if column is not None), None)
+
+
+def column_for(table: Table, role: Role, chosen: str | None, taken: Collection[str] = ()) -> str:
+    columns = [column for column in table.cells.columns if column not in taken]
+    if (found := find(columns, role.names if chosen is None else [chosen])) is not None:
+        return found
+    what = role.option.removesuffix("_column")
+    problem = f"no obvious {what} column" if chosen is None else f"no column {chosen!r}"
+    raise UserError(
+        f"{table.name} has {problem}. Set --{role.option} to one of: {listing(columns, 20)}."
+    )
+
+
+def with_header(table: Table, names: Sequence[str]) -> Table:
+    """The header is the first full row with one of these names, or else the first full row."""
+    if table.has_header:
+        return table
+    wanted = {key(name) for name in names} - {""}
+    # A title may be padded with empty cells, but seldom fills half of a row.
+    least = max(2, (table.cells.tail(20) != "").sum(axis=1).max() // 2 + 1)
+
+    def is_full(row: list[str]) -> bool:
+        return sum(map(bool, row)) + (not row[0]) >= least
+
+    named = table.first_row(lambda row: is_full(row) and wanted.intersection(map(key, row)))
+    return table.under_header((table.first_row(is_full) or 0) if named is None else named)
+
+
+def edge_columns(table: Table, ids: Collection[str]) -> tuple[Table, list[Any], Any]:
+    """The table without what is above its edges, its two ends, and its weights or None."""
+    if not table.has_header:
+        named = table.first_row(_named_ends)
+        table = _without_names(table, ids) if named is None else table.under_header(named)
+    columns = table.cells.columns.tolist()
+    if not table.has_header:
+        return table, [0, 1], 2 if len(columns) == 3 else None
+    weight = find(columns, _WEIGHTS)
+    ends = _named_ends(columns) or [name for name in columns if name and name != weight]
+    if len(ends) > 2:
+        ends = [name for name in ends if table.text(name).isin(ids).mean() > 0.5]
+    if len(ends) != 2:
+        raise UserError(
+            f"{table.name} has the columns {listing(columns, 20)}. Name the two that hold the ends"
+            " of an edge source and target."
+        )
+    return table, ends, weight
+
+
+def listing(items: Iterable[Any], most: int = 8) -> str:
+    """For a message.
+
+    >>> listing("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    texts = [repr(str(item)[:60]) for item in items]
+    return ", ".join(texts[:most]) + f" and {len(texts) - most:,} more" * (len(texts) > most)
+
+
+def _named_ends(names: list[str]) -> list[Any]:
+    pairs = ([find(names, [end]) for end in pair] for pair in _ENDS)
+    return next((pair for pair in pairs if None not in pair), [])
+
+
+def _without_names(table: Table, ids: Collection[str]) -> Table:
+    """An edge list whose header, if it has one, is known only by not being an edge."""
+    known = {folded(name) for name in ids}
+    shapes = {re.sub(r"\d+", "0", name) for name in known if re.search(r"\d", name)}
+
+    def is_edge(row: list[str]) -> bool:
+        ends = [folded(cell) for cell in row[:2]]
+        return any(end in known or re.sub(r"\d+", "0", end) in shapes for end in ends)
+
+    first = table.first_row(lambda row: row[1] and not row[0].startswith(("#", "%")))
+    first = min(x for x in (first, table.first_row(is_edge), len(table.cells) - 1) if x is not None)
+    row = table.cells.iloc[first].tolist()
+    if is_edge(row):
+        return table.from_row(first)
+    is_title = sum(map(bool, row[1:])) + 1 != (table.cells.iloc[-1] != "").sum()
+    has_rows = first + 1 < len(table.cells)
+    return table.from_row(first + 1) if is_title and has_rows else table.under_header(first)
