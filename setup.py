@@ -8,7 +8,8 @@ def read(name):
     return (Path(__file__).parent / name).read_text(encoding="utf-8")
 
 
-PEERS = ["torch>=2.4", "torch_geometric>=2.6"]
+PEERS = ["cleanlab>=2.7", "torch>=2.4", "torch_geometric>=2.6"]
+NOTEBOOKS = ["ipykernel", "nbclient"]
 
 setup(
     name="glnoise",
@@ -23,7 +24,7 @@ setup(
     install_requires=re.findall(r"^\w.*", read("requirements.txt"), re.MULTILINE),
     extras_require={
         "peers": PEERS,
-        "test": ["pytest", "pytest-xdist", "scikit-learn", *PEERS],
+        "test": ["pytest", "pytest-xdist", "scikit-learn", *NOTEBOOKS, *PEERS],
         "lint": ["mypy", "ruff"],
     },
     entry_points={"console_scripts": ["glnoise = glnoise.cli.main:main"]},

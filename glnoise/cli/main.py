@@ -11,6 +11,7 @@ import glnoise
 from glnoise.errors import UserError, choose
 
 SCRIPTS = {
+    "audit": "find the wrong labels in your own graph",
     "curves": "learning curves under label noise",
     "pitfalls": "compare models over many splits and initialisations",
     "benchmark": "the NoisyGL benchmark of methods for noisy labels",
@@ -19,6 +20,7 @@ SCRIPTS = {
     "pseudo_labels": "Cautious Pseudo Labeling round any model",
     "tune": "search settings, with the same budget for every method",
     "report": "write the tables and figures of a results folder again",
+    "audit_trials": "try the audit on injected errors",
     "speed": "time glnoise beside PyTorch Geometric",
     "scaling": "measure time and memory on growing graphs",
 }

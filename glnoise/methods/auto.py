@@ -22,17 +22,18 @@ Views = Annotated[
     str,
     Limit(f"any of {', '.join(VIEWS)}, joined by +", lambda x: set(x.split("+")) <= set(VIEWS)),
 ]
+_ALL_VIEWS = "+".join(VIEWS)
 _WIDTH = 64
 # Each view has a classifier for each column: its weight decay, the weight of the unlabelled nodes,
 # and how much of that goes to keeping the classes' shares.
-_DECAYS, _PULLS, _BALANCES = np.float32([[6e-4, 3e-3, 8e-3], [0.15, 0.5, 1], [0.6, 0.6, 0.9]])
+_DECAYS, _PULLS, _BALANCES = np.array([[6e-4, 3e-3, 8e-3], [0.15, 0.5, 1], [0.6, 0.6, 0.9]])
 
 
 def auto(
     model: Model,
     training: Training,
     *,
-    views: Views = "+".join(VIEWS),
+    views: Views = _ALL_VIEWS,
     network: bool = True,
     q: Positive = 0.7,
     unlabelled: Weight = 1.0,

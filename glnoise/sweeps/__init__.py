@@ -5,7 +5,7 @@ from glnoise.sweeps.engine import Sweep, sweep
 from glnoise.sweeps.few_labels import FewLabels
 from glnoise.sweeps.folder import Folder, load_runs
 from glnoise.sweeps.grid import Grid
-from glnoise.sweeps.machine import compiler_options, use_whole_machine
+from glnoise.sweeps.machine import compiler_options, keep_compiled, use_whole_machine
 from glnoise.sweeps.noisygl import NoisyGL
 from glnoise.sweeps.protocols import Curves, Pitfalls, Protocol
 from glnoise.sweeps.pseudo_labels import PseudoLabels
@@ -17,6 +17,6 @@ from glnoise.sweeps.tuning import Range, Tuned, tune
 __all__ = [
     "Candidate", "Catalogue", "Curves", "Execution", "FewLabels", "Folder", "Grid", "NoisyGL",
     "Pitfalls", "Protocol", "PseudoLabels", "Range", "Sweep", "Tuned", "compiler_options",
-    "configure", "load_runs", "read_labels", "read_settings", "sweep", "tune", "use_whole_machine",
-    "variants",
+    "configure", "keep_compiled", "load_runs", "read_labels", "read_settings", "sweep", "tune",
+    "use_whole_machine", "variants",
 ]  # fmt: skip

@@ -37,6 +37,12 @@ def use_whole_machine() -> None:
     is_forced = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
     if config.jax_num_cpu_devices < 0 and not is_forced:
         config.update("jax_num_cpu_devices", usable_cores())
+    keep_compiled()
+
+
+def keep_compiled() -> None:
+    """Keeps compiled programs on disk."""
+    config: Any = jax.config
     if config.jax_compilation_cache_dir is None:
         config.update("jax_compilation_cache_dir", str(pooch.os_cache("glnoise") / "compiled"))
     config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

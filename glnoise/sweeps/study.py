@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 from jraph import GraphsTuple
+from numpy.typing import ArrayLike
 
 from glnoise.data import Dataset, Split
 from glnoise.errors import UserError
@@ -174,20 +175,25 @@ def read_labels(path: str | Path) -> np.ndarray:
         raise UserError(f"Cannot read {path} as labels saved by numpy.save: {error}.") from error
 
 
-def _checked_labels(given: np.ndarray, whole: Dataset, kept: Dataset, grid: Grid) -> np.ndarray:
-    given, nodes, classes = np.asarray(given), whole.num_nodes, whole.num_classes
+def check_labels(labels: ArrayLike, dataset: Dataset) -> np.ndarray:
+    """Given labels as `int32[runs, N]`."""
+    given, nodes, classes = np.asarray(labels), dataset.num_nodes, dataset.num_classes
     if given.ndim not in (1, 2) or given.shape[-1] != nodes:
         raise UserError(
-            f"Given labels for {whole.name} need the shape ({nodes},) or (runs, {nodes}),"
+            f"Given labels for {dataset.name} need the shape ({nodes},) or (runs, {nodes}),"
             f" not {given.shape}."
         )
-    if given.ndim == 2 and len(given) < grid.splits:
-        raise UserError(f"The given labels have {len(given)} rows, too few for {grid.splits} runs.")
     if given.dtype.kind not in "biuf" or not np.isin(given, np.arange(-1, classes)).all():
         raise UserError(f"Given labels must be whole numbers from 0 to {classes - 1}, or -1.")
+    return np.atleast_2d(given).astype("<i4")
+
+
+def _checked_labels(labels: np.ndarray, whole: Dataset, kept: Dataset, grid: Grid) -> np.ndarray:
+    given, nodes, classes = check_labels(labels, whole), whole.num_nodes, whole.num_classes
+    if np.ndim(labels) == 2 and len(given) < grid.splits:
+        raise UserError(f"The given labels have {len(given)} rows, too few for {grid.splits} runs.")
     if kept.num_classes != classes:
         raise UserError(f"This protocol renumbers the classes of {whole.name}: give no labels.")
-    given = np.atleast_2d(given).astype("<i4")
     return given if kept.num_nodes == nodes else given[:, _positions(whole, kept)]
 
 

@@ -30,6 +30,7 @@ def test_hidden_labels_change_no_prediction(name, small, quickly):
     entry, split = Catalogue().entry(name), data.splits.by_budget(KEY, small.labels, 60)
     settings = entry.recipe.settings(entry.model)
     brief = BRIEF | ({"epochs": 80, "warmup": 60} if name in SLOW_TO_LEARN else {})
+    brief |= {"sharpness": 0} if name == "auto" else {}  # Validation weighs its members.
     settings |= {n: x for n, x in brief.items() if n in settings}
     method, graph = entry.recipe.method(entry.model, 3, settings), small.prepare()
     prepared = method.prepare(graph) if name in ("auto", "cotraining") else None

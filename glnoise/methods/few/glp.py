@@ -8,6 +8,7 @@ from glnoise.graph.features import dense
 from glnoise.graph.filters import Filter, Strength, low_pass
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.blocks.networks import rows
 from glnoise.methods.blocks.terms import cross_entropy
 from glnoise.methods.supervised import Params, Training, minimise, with_dropout
 from glnoise.models import MLP
@@ -20,9 +21,6 @@ def glp(
 
     def smoothed(graph: GraphsTuple) -> Array:
         return low_pass(whole(graph), dense(graph.nodes), filter, strength)
-
-    def rows(features: Array) -> GraphsTuple:
-        return GraphsTuple(features, None, None, None, None, None, None)
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         ids, used = task.listed()

@@ -1,0 +1,66 @@
+"""Detectors that watch how quickly a GCN learns each label. Here a label does train its judge."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from glnoise import methods, models, training
+from glnoise.audit.detectors.mixtures import gaussian_posterior
+from glnoise.audit.detectors.verdict import Case, Verdict
+from glnoise.data import Split
+from glnoise.methods.blocks.terms import at_label, cross_entropy
+from glnoise.methods.supervised import with_dropout
+from glnoise.sweeps import compiler_options
+
+_EPOCHS = 100
+
+
+def area_under_margin(case: Case) -> Verdict:
+    """Pleiss et al., NeurIPS 2020. Labels planted in an extra class show how low wrong ones lie."""
+    classes, nodes = case.bench.num_classes, np.flatnonzero(case.is_given)
+    order = np.random.default_rng(case.seed).permutation(len(nodes))
+    count = max(len(nodes) // (classes + 1), 1)
+    run, excess = averaged(case, classes + 1, margin), np.full((2, len(nodes)), np.nan)
+    for own, planted in zip(excess, (order[:count], order[-count:]), strict=True):
+        labels = case.labels.copy()
+        labels[nodes[planted]] = classes
+        areas = run(labels)[nodes]
+        own[:] = np.percentile(areas[planted], 99) - areas
+        own[planted] = np.nan
+    scores = np.nanmean(excess, axis=0)
+    return Verdict(scores, scores >= 0)
+
+
+def gaussian_mixture(case: Case) -> Verdict:
+    """BeGIN's detector (Kim et al., 2025): two Gaussians on each label's mean training loss."""
+    losses = averaged(case, case.bench.num_classes, cross_entropy)(case.labels)[case.is_given]
+    return Verdict(losses, (gaussian_posterior(losses) > 0.5) & (losses > np.median(losses)))
+
+
+def margin(logits: jax.Array, labels: jax.Array) -> jax.Array:
+    is_other = labels[:, None] != jnp.arange(logits.shape[1])
+    return at_label(logits, labels) - logits.max(axis=1, where=is_other, initial=-jnp.inf)
+
+
+def averaged(
+    case: Case, num_classes: int, measure: Callable[[jax.Array, jax.Array], jax.Array]
+) -> Callable[[np.ndarray], np.ndarray]:
+    """A function of the labels: `measure(logits, labels)`, with dropout on, over all epochs."""
+    model, key = models.GCN(num_classes), jax.random.key(case.seed)
+
+    def add(state: Any, task: methods.Task, epoch: jax.Array) -> jax.Array:
+        logits = with_dropout(model, jax.random.fold_in(key, epoch), state.params, task.graph)
+        return task.memory + measure(logits, task.labels) / _EPOCHS
+
+    plain = methods.supervised(model, methods.Training(_EPOCHS, select="last"))
+    method = methods.remembering(plain, lambda _, task: jnp.zeros(len(task.train)), before_step=add)
+
+    def run(labels: jax.Array, graph: Any) -> jax.Array:
+        split = Split(labels >= 0, labels < -1, labels < -1)
+        return training.train(key, method, graph, labels, split).checkpoint.state.memory
+
+    compiled = jax.jit(run, compiler_options=compiler_options(threads=True))
+    return lambda labels: np.asarray(compiled(labels, case.bench.graph), float)

@@ -1,0 +1,74 @@
+"""GraphCleaner (Li, Xiong and Hooi, ICML 2023), with each fold of the labels as its test set."""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from glnoise import methods, models, noise
+from glnoise.audit.detectors.confident import confident_joint
+from glnoise.audit.detectors.verdict import Case, Verdict, at_labels
+from glnoise.audit.evidence import from_others
+from glnoise.audit.folds import Folds
+from glnoise.losses import masked_mean
+
+_HOPS = 3
+_THRESHOLD = 0.97
+
+
+def graphcleaner(case: Case, *, hidden: int = 256, epochs: int = 200) -> Verdict:
+    """Corrupts validation labels, and learns to tell those by their neighbourhood's agreement."""
+    bench, labels, scores = case.bench, case.labels, np.zeros(len(case.labels))
+    model = models.GCN(bench.num_classes, hidden=hidden, layers=3)
+    method = methods.supervised(model, methods.Training(epochs, lr=1e-3))
+    folded = Folds(method, bench.graph, every=4)(labels, case.seed)
+    keys = jax.random.split(jax.random.key(case.seed), len(folded.probabilities))
+    for key, p, _, validation, test in zip(keys, folded.probabilities, *folded.splits, strict=True):
+        noise_key, init_key = jax.random.split(key)
+        shown = _corrupted(noise_key, p, labels, validation)
+        x = agreements(bench.dataset.adjacency, p, labels, shown)
+        scores[test] = np.asarray(_judge(init_key, x, shown != labels, validation))[test]
+    return Verdict(scores[case.is_given], scores[case.is_given] > _THRESHOLD)
+
+
+def agreements(adjacency: Any, p: np.ndarray, labels: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    """`[N, 7]`: how the node's prediction, and others' predictions and labels, back `shown`."""
+    given = (labels[:, None] == np.arange(p.shape[1])).astype(np.float32)
+    spread = [np.hsplit(x, 2) for x in from_others(adjacency, np.hstack([p, given]), _HOPS)]
+    sources = [p, *(x for pair in spread for x in pair)]
+    return np.column_stack([at_labels(x, shown) for x in sources]).astype(np.float32)
+
+
+def _corrupted(key: jax.Array, p: np.ndarray, labels: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Half of the labels `among` move as confident learning believes that labels do."""
+    odds = confident_joint(p[among], labels[among]).T * (1 - np.eye(p.shape[1]))
+    totals = odds.sum(axis=1, keepdims=True)
+    matrix = np.where(totals > 0, odds / np.maximum(totals, 1), np.eye(len(odds)))
+    mask = jnp.asarray(among & (totals[labels, 0] > 0))
+    return np.asarray(noise.transition(key, jnp.asarray(labels), 0.5, matrix=matrix, mask=mask))
+
+
+class _Judge(nn.Module):
+    @nn.compact
+    def __call__(self, x: jax.Array, batch: jax.Array) -> jax.Array:
+        h = nn.BatchNorm(use_running_average=False)(nn.Dense(32)(x), mask=batch[:, None])
+        return nn.softmax(nn.Dense(2)(nn.relu(h)))[:, 1]
+
+
+@jax.jit
+def _judge(key: jax.Array, x: jax.Array, is_wrong: jax.Array, batch: jax.Array) -> jax.Array:
+    variables, optimiser = _Judge().init(key, x, batch), methods.Training(lr=1e-3).optimiser()
+
+    def chances(params: Any) -> jax.Array:
+        return _Judge().apply({**variables, "params": params}, x, batch, mutable="batch_stats")[0]
+
+    def step(_: jax.Array, state: methods.Descent) -> methods.Descent:
+        gradient = jax.grad(lambda own: masked_mean(abs(chances(own) - is_wrong), batch))
+        update, moments = optimiser.update(gradient(state.params), state.optimiser, state.params)
+        return methods.Descent(optax.apply_updates(state.params, update), moments)
+
+    start = methods.Descent(variables["params"], optimiser.init(variables["params"]))
+    return chances(jax.lax.fori_loop(0, 500, step, start).params)

@@ -1,0 +1,25 @@
+"""The default: the chance that a label is wrong, under the fitted noise model."""
+
+import numpy as np
+
+from glnoise.audit.detectors.verdict import Case, Verdict
+
+
+def stacked(case: Case) -> Verdict:
+    posterior = case.model.posterior[case.is_given]
+    # Summed over the other classes, since one less the own would round to zero.
+    chances = posterior.sum(axis=1, where=case.given[:, None] != np.arange(posterior.shape[1]))
+    return Verdict(chances, best_expected_f1(chances))
+
+
+def best_expected_f1(chances: np.ndarray) -> np.ndarray:
+    """Flags as many of the likeliest errors as gives the highest expected F1.
+
+    >>> best_expected_f1(np.array([0.9, 0.1, 0.45, 0.0]))
+    array([ True, False,  True, False])
+    """
+    ranked = np.sort(chances)[::-1]
+    if ranked.sum() < 1:
+        return chances > 0.5
+    f1 = ranked.cumsum() / (np.arange(1, len(ranked) + 1) + ranked.sum())
+    return chances >= ranked[f1.argmax()]

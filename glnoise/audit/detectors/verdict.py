@@ -1,0 +1,84 @@
+"""What a detector is given, and what it returns."""
+
+import dataclasses
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from jraph import GraphsTuple
+
+from glnoise import methods, models
+from glnoise.audit import noise_model
+from glnoise.audit.evidence import Backbones, Opinion
+from glnoise.audit.folds import Folds
+from glnoise.data import Dataset
+
+
+class Verdict(NamedTuple):
+    """For each labelled node, in order: how suspect it is, and whether it is flagged."""
+
+    scores: np.ndarray
+    flagged: np.ndarray
+
+
+@dataclasses.dataclass
+class Bench:
+    """A graph, and the models on it, each compiled when it is first needed."""
+
+    dataset: Dataset
+    num_classes: int
+
+    @functools.cached_property
+    def graph(self) -> GraphsTuple:
+        return self.dataset.prepare()
+
+    @functools.cached_property
+    def backbones(self) -> Backbones:
+        return Backbones(self.dataset, self.num_classes)
+
+    @functools.cached_property
+    def gcn(self) -> Folds:
+        method = methods.supervised(models.GCN(self.num_classes), methods.Training(epochs=100))
+        return Folds(method, self.graph, every=8)
+
+
+@dataclasses.dataclass
+class Case:
+    """Given labels on a graph, and what several detectors need to know of them."""
+
+    bench: Bench
+    labels: np.ndarray
+    seed: int = 0
+
+    @property
+    def is_given(self) -> np.ndarray:
+        return self.labels >= 0
+
+    @property
+    def given(self) -> np.ndarray:
+        return self.labels[self.is_given]
+
+    @functools.cached_property
+    def opinions(self) -> dict[str, Opinion]:
+        return self.bench.backbones.opinions(self.labels, self.seed)
+
+    @functools.cached_property
+    def model(self) -> noise_model.NoiseModel:
+        return noise_model.fit(self.opinions, self.labels)
+
+    @functools.cached_property
+    def agreement(self) -> dict[str, float]:
+        """How often each opinion is the given label."""
+        guesses = {
+            name: x.scores[self.is_given].argmax(axis=1) for name, x in self.opinions.items()
+        }
+        return {name: float(np.mean(guess == self.given)) for name, guess in guesses.items()}
+
+    @functools.cached_property
+    def out_of_fold(self) -> np.ndarray:
+        """`[n, C]`, a five-fold GCN's probabilities for the labelled nodes."""
+        return self.bench.gcn(self.labels, self.seed).unseen[self.is_given]
+
+
+def at_labels(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return rows[np.arange(len(labels)), labels]

@@ -1,0 +1,101 @@
+"""What the rest of the graph says of each node's class. Its own label is never among it."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glnoise import methods, models
+from glnoise.audit.folds import Folds
+from glnoise.audit.ridge import left_out
+from glnoise.data import Dataset, embeddings
+
+_WIDTH = 256
+
+
+class Opinion(NamedTuple):
+    """One backbone's view of every node.
+
+    Attributes:
+      scores: `[N, C]`, whose rows sum to about one.
+      is_linear: Whether they are linear in the labels, so that label noise mixes them likewise.
+      may_oppose: Whether they may count against a class, as neighbours do under heterophily.
+        Left-out fits may not: they lean away from a node's own label, which would give it away.
+    """
+
+    scores: np.ndarray
+    is_linear: bool = True
+    may_oppose: bool = False
+
+
+class Backbones:
+    """The work on a graph that needs no label, done once.
+
+    Attributes:
+      views: The nodes' descriptions that ridge regression gets, by name.
+    """
+
+    def __init__(self, dataset: Dataset, num_classes: int) -> None:
+        self.num_classes, self._adjacency = num_classes, dataset.adjacency
+        self.views = {name: embeddings.standardised(rows) for name, rows in _views(dataset)}
+        # Its network took most of the time here, and changed no ranking.
+        auto = methods.auto(models.GCN(num_classes), methods.Training(), network=False)
+        self._auto = Folds(auto, dataset.prepare(), every=5)
+
+    def opinions(self, labels: np.ndarray, seed: int) -> dict[str, Opinion]:
+        classes = self.num_classes
+        given = (labels[:, None] == np.arange(classes)).astype(np.float32)
+
+        def shares(votes: np.ndarray, doubt: float) -> Opinion:
+            smoothed = votes + doubt / classes
+            return Opinion(smoothed / smoothed.sum(axis=1, keepdims=True), may_oppose=True)
+
+        return {
+            "auto": Opinion(self._auto(labels, seed).unseen, is_linear=False),
+            **{
+                name: Opinion(np.asarray(left_out(rows, labels, classes)))
+                for name, rows in self.views.items()
+            },
+            "neighbours' labels": shares(self._adjacency @ given, 1),
+            "labels two hops away": shares(from_others(self._adjacency, given, 2)[1], 0.1),
+        }
+
+
+def from_others(adjacency: Any, x: np.ndarray, hops: int) -> list[np.ndarray]:
+    """Sᵏx for k from 1 to `hops` ≤ 3, less what returns to each node from its own row."""
+    matrix = embeddings.convolution(adjacency, self_loops=0)
+    returns = [np.zeros(len(x)), matrix.power(2).sum(axis=1)]
+    if hops > 2:
+        # In blocks, since S² may be nearly dense.
+        blocks = (matrix[start : start + 256] for start in range(0, len(x), 256))
+        returns.append(np.concatenate([(rows @ matrix * rows).sum(axis=1) for rows in blocks]))
+    spread, found = x, []
+    for own in returns[:hops]:
+        spread = matrix @ spread
+        found.append(spread - own[:, None] * x)
+    return found
+
+
+def _views(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
+    adjacency = dataset.adjacency
+    position = embeddings.of_position(adjacency, _WIDTH)
+    own = embeddings.of_features(dataset.features, 2 * _WIDTH)
+    if own.size:
+        own = embeddings.levelled(own)
+        yield "features", own
+    else:
+        own = position
+    yield "position", position
+    yield "smoothed", embeddings.pagerank(adjacency, own, teleport=0.1, steps=10)
+    around = embeddings.pagerank(adjacency, own[:, :_WIDTH], teleport=0, steps=2)
+    yield "combined", np.hstack([own, around, position])
+
+    rings = [own[:, :64]]
+    for _ in range(2):
+        rings.append(embeddings.neighbour_mean(adjacency, rings[-1]))
+    inputs = np.hstack(
+        [*map(embeddings.standardised, rings), 0.7 * embeddings.of_degree(adjacency)]
+    )
+    # A hidden layer that stays random keeps the fit linear, and so the leaving out exact.
+    kernel = np.random.default_rng(0).standard_normal((inputs.shape[1] + 1, 2 * _WIDTH), np.float32)
+    yield "nonlinear", np.maximum(inputs @ kernel[1:] + kernel[0], 0)

@@ -1,0 +1,122 @@
+"""What an audit found, as tables that use the user's own ids and class names."""
+
+import dataclasses
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from glnoise.audit.advice import Advice, Curve
+from glnoise.audit.detectors import Case, Verdict
+from glnoise.audit.noise_model import Estimate, NoiseModel
+from glnoise.data import Dataset
+
+
+@dataclasses.dataclass(frozen=True)
+class Audit:
+    """The findings.
+
+    Attributes:
+      dataset: The graph, with the labels that were audited.
+      has_learned: Whether the graph predicts its labels better than chance. If not, no label is
+        flagged, all scores are zero, and the predictions are the commonest class.
+      suspects: `node, given_label, suggested_label, score, flagged` for every labelled node, the
+        most suspect first. The index is the node's number.
+      predictions: `node, given_label, predicted_label, confidence` for every node, made without
+        its own label.
+      noise_rate: The share of the labels that are wrong.
+      confusion: `true_label, given_label, share, low, high`: how each true class is labelled.
+      backbones: `backbone, agreement, weight`, the best first.
+      opinions: The class that each backbone favours for each node.
+      advice: Which use of the budget gains more, if costs were given and anything was learned.
+      curve: `labels, signal, accuracy`: the learning curve behind that advice.
+      curve_backbone: Whose curve that is.
+      remarks: What else the reader should know.
+    """
+
+    dataset: Dataset
+    has_learned: bool
+    suspects: pd.DataFrame
+    predictions: pd.DataFrame
+    noise_rate: Estimate
+    confusion: pd.DataFrame
+    backbones: pd.DataFrame
+    opinions: pd.DataFrame
+    advice: Advice | None = None
+    curve: pd.DataFrame | None = None
+    curve_backbone: str | None = None
+    remarks: tuple[str, ...] = ()
+
+    def with_advice(self, curve: Curve, advice: Advice) -> "Audit":
+        points = pd.DataFrame(curve.points, columns=["labels", "signal", "accuracy"])
+        return dataclasses.replace(self, advice=advice, curve=points, curve_backbone=curve.backbone)
+
+
+def class_names(dataset: Dataset) -> np.ndarray:
+    """With empty text at -1."""
+    return np.array([*(dataset.class_names or map(str, range(dataset.num_classes))), ""], object)
+
+
+def gather(
+    dataset: Dataset, judged: np.ndarray, case: Case, model: NoiseModel, verdict: Verdict | None
+) -> Audit:
+    """`case` and `model` know only the classes `judged`, which they number from 0."""
+    names, size = class_names(dataset)[judged], dataset.num_nodes
+    ids = np.arange(size).astype(str).astype(object) if dataset.ids is None else dataset.ids
+    nodes = pd.DataFrame({"node": ids, "given_label": class_names(dataset)[dataset.labels]})
+    predictions = nodes.assign(
+        predicted_label=names[model.probabilities.argmax(axis=1)],
+        confidence=model.probabilities.max(axis=1),
+    )
+    scores, flagged = np.zeros(size), np.zeros(size, bool)
+    if verdict is not None:
+        scores[:] = min(verdict.scores.min(), 0)
+        scores[case.is_given], flagged[case.is_given] = verdict
+    is_rejected = flagged[:, None] & (case.labels[:, None] == np.arange(len(judged)))
+    likeliest = names[np.where(is_rejected, -1, model.posterior).argmax(axis=1)]
+    suspects = nodes.assign(
+        suggested_label=np.where(case.is_given, likeliest, nodes["given_label"]),
+        score=scores,
+        flagged=flagged,
+    )[dataset.labels >= 0].sort_values("score", ascending=False, kind="stable")
+    opinions = case.opinions if model.has_learned else {}
+    return Audit(
+        dataset,
+        model.has_learned,
+        suspects,
+        predictions,
+        model.rate,
+        _confusion(model, case.is_given, names),
+        _backbones(case.agreement if model.has_learned else {}, model.weights),
+        pd.DataFrame({name: _favourites(x.scores, names) for name, x in opinions.items()}),
+    )
+
+
+def _favourites(scores: np.ndarray, names: np.ndarray) -> np.ndarray:
+    has_one = (scores == scores.max(axis=1, keepdims=True)).sum(axis=1) == 1
+    return np.where(has_one, names[scores.argmax(axis=1)], "")
+
+
+def _backbones(agreement: Mapping[str, float], weights: Mapping[str, float]) -> pd.DataFrame:
+    rows = [(name, share, weights[name]) for name, share in agreement.items()]
+    table = pd.DataFrame(rows, columns=["backbone", "agreement", "weight"])
+    return table.sort_values("agreement", ascending=False, kind="stable", ignore_index=True)
+
+
+def _confusion(model: NoiseModel, is_given: np.ndarray, names: np.ndarray) -> pd.DataFrame:
+    """Each entry's binomial interval, widened by what the overall rate's interval allows."""
+    sizes, matrix = model.posterior[is_given].sum(axis=0)[:, None], model.matrix
+    hits, misses = sizes * matrix + 0.5, sizes * (1 - matrix) + 0.5
+    rate, noise = model.rate, matrix - np.eye(len(matrix))
+    shifts = np.array([(end / rate.value - 1) * noise for end in (rate.low, rate.high)])
+    below = np.hypot(matrix - special.betaincinv(hits, misses, 0.025), shifts.min(axis=0))
+    above = np.hypot(special.betaincinv(hits, misses, 0.975) - matrix, shifts.max(axis=0))
+    columns = {
+        "share": matrix,
+        "low": (matrix - below).clip(0),
+        "high": (matrix + above).clip(0, 1),
+    }
+    index = pd.MultiIndex.from_product([names, names], names=["true_label", "given_label"])
+    table = pd.DataFrame({name: x.ravel() for name, x in columns.items()}, index).reset_index()
+    return table if model.has_learned else table[:0]

@@ -1,0 +1,141 @@
+"""Writes an audit's tables and its page."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from glnoise.audit import figures, summary
+from glnoise.audit.findings import Audit
+from glnoise.errors import UserError
+from glnoise.reports.escaping import csv_text
+from glnoise.reports.page import Block, Drawn, Heading, Listed, write_report
+from glnoise.reports.table import MISSING, Record, Table
+from glnoise.reports.wording import field
+from glnoise.sweeps.machine import environment
+
+FORMAT = 1
+_RECORD = "audit.json"
+_TABLES = ("suspects", "predictions", "confusion")
+_SHOWN, _LISTED_NEIGHBOURS = 20, 6
+_OPTIONAL = (
+    *("figures/neighbourhoods", "figures/curve"),
+    *("tables/evidence", "tables/neighbours", "tables/backbones", "tables/confusion"),
+)
+
+
+def claim(out: Path) -> None:
+    """Refuses a folder in which writing would lose something, such as notes in `suspects.csv`."""
+    record = out / _RECORD
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        written = json.loads(record.read_bytes())["files"] if record.exists() else {}
+        for name in ("manifest.json", "report.html", *(f"{stem}.csv" for stem in _TABLES)):
+            if (out / name).exists() and written.get(name) != _checksum(out / name):
+                raise UserError(
+                    f"{out / name} was edited, or is not from an audit. Move it, or choose another"
+                    " --out."
+                )
+    except (OSError, json.JSONDecodeError, KeyError) as error:
+        raise UserError(f"Cannot use {out} for the results: {error}") from error
+
+
+def write(found: Audit, out: Path, settings: Mapping[str, Any]) -> None:
+    claim(out)
+    dataset, rate = found.dataset, found.noise_rate._asdict()
+    record = {
+        "format": FORMAT,
+        "dataset": {"name": dataset.name, "checksum": dataset.checksum, "read": dataset.notes},
+        **settings,
+        "has_learned": found.has_learned,
+        "noise_rate": rate if found.has_learned else None,
+        "advice": found.advice and found.advice._asdict(),
+        "environment": environment(),
+    }
+    # An earlier audit's figures must not pass for this one's.
+    for stem in _OPTIONAL:
+        for suffix in ("png", "pdf", "md", "tex", "csv"):
+            (out / f"{stem}.{suffix}").unlink(missing_ok=True)
+    lead = " ".join(summary.sentences(found))
+    write_report(f"Audit of {dataset.name}", lead, _blocks(found), out, record)
+    names = [f"{stem}.csv" for stem in _TABLES]
+    for stem, name in zip(_TABLES, names, strict=True):
+        (out / name).write_bytes(csv_text(getattr(found, stem)).encode())
+    record["files"] = {name: _checksum(out / name) for name in [*names, "report.html"]}
+    (out / _RECORD).write_text(json.dumps(record, indent=2))
+
+
+def _checksum(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _blocks(found: Audit) -> Iterator[Block]:
+    if not found.has_learned:
+        return
+    top = found.suspects.head(_SHOWN)
+    yield Heading("Top suspects")
+    yield Listed("evidence", _evidence(found, top))
+    yield Listed("neighbours", _neighbours(found, top))
+    caption = f"Each suspect, in the middle, with up to {figures.MOST_NEIGHBOURS} neighbours."
+    yield Drawn("neighbourhoods", figures.neighbourhoods(found, top), caption)
+    yield Heading("Noise")
+    yield Listed("confusion", _confusion(found.confusion))
+    yield Heading("Backbones")
+    columns = {
+        "agrees with the labels (%)": lambda record: f"{100 * record['agreement']:.1f}",
+        "weight": lambda record: f"{record['weight']:.1f}",
+    }
+    note = "None sees the label that it judges. A negative weight counts against a class."
+    labels = {"backbone": field("backbone")}
+    yield Listed("backbones", Table.listing("Backbones", found.backbones, labels, columns, note))
+    if found.curve is not None:
+        yield Heading("Advice")
+        caption = "The advice extends this curve, to more labels and to less noise."
+        yield Drawn("curve", figures.learning_curve(found.curve), caption)
+
+
+def _evidence(found: Audit, top: pd.DataFrame) -> Table:
+    def favourite(backbone: str) -> Any:
+        return lambda record: record[backbone] or MISSING
+
+    labels = {"node": field("node"), "given": field("given_label")}
+    columns = {
+        "suggested": field("suggested_label"),
+        "score": lambda record: f"{record['score']:.3f}",
+        "flagged": lambda record: "yes" if record["flagged"] else "no",
+        **{name: favourite(name) for name in found.backbones["backbone"]},
+    }
+    note = "The class that each backbone favours, without the node's own label."
+    return Table.listing("Evidence", top.join(found.opinions), labels, columns, note)
+
+
+def _neighbours(found: Audit, top: pd.DataFrame) -> Table:
+    def around(node: int) -> dict[str, Any]:
+        near = found.predictions.loc[figures.neighbours(found, node)]
+        labels = near["given_label"].replace("", "no label")
+        counts = labels.value_counts().head(_LISTED_NEIGHBOURS).items()
+        some = (near["node"] + " (" + labels + ")").head(_LISTED_NEIGHBOURS)
+        return {
+            "neighbours": len(near),
+            "their labels": ", ".join(f"{count} × {label}" for label, count in counts),
+            "some of them": ", ".join(some),
+        }
+
+    rows = pd.DataFrame(map(around, top.index), top.index)
+    labels = {"node": field("node"), "given": field("given_label")}
+    columns = {name: field(name) for name in rows}
+    return Table.listing("Neighbourhoods", top[["node", "given_label"]].join(rows), labels, columns)
+
+
+def _confusion(confusion: pd.DataFrame) -> Table:
+    def share(record: Record) -> str:
+        return "{:.1f} [{:.1f}, {:.1f}]".format(
+            *(100 * record[x] for x in ("share", "low", "high"))
+        )
+
+    note = "Of each true class, the percentage given each label, with its 95% interval."
+    labels = {"true class": field("true_label")}
+    return Table.grid("Class confusion", confusion, labels, field("given_label"), share, note)

@@ -1,0 +1,40 @@
+"""Ridge regression on the labels, with each one left out in turn at the cost of a single fit."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+_PENALTIES = np.array([0.03, 0.1, 0.3, 1, 3, 10, 30, 100], np.float32)
+
+
+@functools.partial(jax.jit, static_argnames="num_classes")
+@jax.default_matmul_precision("highest")
+def left_out(
+    rows: jax.Array, labels: jax.Array, num_classes: int, penalties: np.ndarray = _PENALTIES
+) -> jax.Array:
+    """`[N, C]` class scores. Those of a labelled node are what a fit without its label gives.
+
+    Args:
+      rows: `[N, d]`, centred, and about one long.
+      labels: `int32[N]`, -1 where unknown.
+      num_classes: C.
+      penalties: The one whose left-out scores have the least squared error is used.
+    """
+    rows = jnp.column_stack([rows, jnp.ones(len(rows))])
+    is_given, targets = (labels >= 0)[:, None], jax.nn.one_hot(labels, num_classes)
+    squares, axes = jnp.linalg.eigh((rows * is_given).T @ rows)
+    rotated = rows @ axes
+    moments = (targets.T @ rotated).T
+    gains = 1 / (jnp.maximum(squares, 0) + penalties[:, None])
+    leverages = jnp.square(rotated) @ gains.T * is_given
+
+    def scores(number: jax.Array) -> jax.Array:
+        fitted, own = rotated @ (gains[number, :, None] * moments), leverages[:, number, None]
+        return (fitted - own * targets) / (1 - own)
+
+    def error(number: jax.Array) -> jax.Array:
+        return jnp.square((scores(number) - targets) * is_given).sum()
+
+    return scores(jax.lax.map(error, jnp.arange(len(penalties))).argmin())

@@ -1,0 +1,88 @@
+"""A whole audit, from a graph to its findings and their files."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import psutil
+from numpy.typing import ArrayLike
+
+from glnoise import inputs
+from glnoise.audit import noise_model, report
+from glnoise.audit.advice import Costs, Curve
+from glnoise.audit.detectors import DETECTORS, Bench, Case
+from glnoise.audit.findings import Audit, class_names, gather
+from glnoise.data import Dataset
+from glnoise.errors import UserError, choose
+from glnoise.inputs.columns import listing
+from glnoise.sweeps.study import check_labels
+
+FEWEST_LABELS = 5
+MOST_CLASSES = 200
+_BYTES_A_NODE, _BYTES_A_CLASS = 30_000, 400
+
+
+def audit(
+    graph: Dataset | str | Path,
+    *,
+    labels: ArrayLike | None = None,
+    detector: str = "stacked",
+    costs: Costs | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+) -> Audit:
+    """Ranks a graph's labels by how likely they are to be wrong, and predicts every node.
+
+    Args:
+      graph: A dataset, its name, or the path of your own.
+      labels: `[N]` class numbers, -1 where unknown, to audit in place of the graph's own.
+      detector: What ranks and flags the labels: one of `DETECTORS`.
+      costs: With them, it also advises whether to check labels or to buy more.
+      seed: Decides the folds and the resamples.
+      out: A folder for `suspects.csv`, `predictions.csv` and `report.html`.
+    """
+    detect = choose("detector", detector, DETECTORS)
+    if not 0 <= seed < 2**32:
+        raise UserError(f"The seed must be from 0 to {2**32 - 1}.")
+    if out is not None:
+        report.claim(Path(out).expanduser())
+    dataset = graph if isinstance(graph, Dataset) else inputs.load(graph)
+    if labels is not None:
+        if len(rows := check_labels(labels, dataset)) != 1:
+            raise UserError(f"An audit takes one row of labels, not {len(rows)}.")
+        dataset = dataclasses.replace(dataset, labels=rows[0], public_split=None)
+
+    sizes = np.bincount(dataset.labels[dataset.labels >= 0], minlength=dataset.num_classes)
+    is_small = (sizes > 0) & (sizes < FEWEST_LABELS)
+    judged = np.flatnonzero(sizes >= FEWEST_LABELS)
+    can_judge = len(judged) > 1
+    judged = judged if can_judge else np.flatnonzero(sizes)
+    _check_size(dataset, len(judged))
+    numbers = np.where(np.isin(dataset.labels, judged), np.searchsorted(judged, dataset.labels), -1)
+    case = Case(Bench(dataset, len(judged)), numbers.astype(np.int32), seed)
+    model = case.model if can_judge else noise_model.uninformed(case.labels, len(judged))
+    found = gather(dataset, judged, case, model, detect(case) if model.has_learned else None)
+    if is_small.any():
+        remark = (
+            f"Classes with under {FEWEST_LABELS} labels can be neither judged nor suggested:"
+            f" {listing(class_names(dataset)[:-1][is_small])}. Check their spelling."
+        )
+        found = dataclasses.replace(found, remarks=(remark,))
+    if costs is not None and model.has_learned:
+        curve = Curve(case)
+        found = found.with_advice(curve, curve.advise(costs))
+    if out is not None:
+        settings = {"detector": detector, "seed": seed, "costs": costs and vars(costs)}
+        report.write(found, Path(out).expanduser(), settings)
+    return found
+
+
+def _check_size(dataset: Dataset, classes: int) -> None:
+    if classes > MOST_CLASSES:
+        raise UserError(f"An audit takes at most {MOST_CLASSES} classes, not {classes}.")
+    needed = dataset.num_nodes * (_BYTES_A_NODE + _BYTES_A_CLASS * classes)
+    if needed > (free := psutil.virtual_memory().available):
+        raise UserError(
+            f"Auditing {dataset.num_nodes:,} nodes in {classes} classes needs about"
+            f" {needed / 1e9:.0f} GB, but {free / 1e9:.1f} GB are free."
+        )

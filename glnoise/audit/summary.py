@@ -1,0 +1,50 @@
+"""An audit's findings in words."""
+
+from glnoise.audit.advice import Advice
+from glnoise.audit.findings import Audit
+from glnoise.audit.noise_model import Estimate
+
+_PRECISION = 0.05
+_CHOICES = {
+    "clean": "Advice: check labels.",
+    "label": "Advice: label more nodes.",
+    "cannot tell": "Advice: the data cannot tell whether checking or labelling gains more.",
+}
+
+
+def sentences(found: Audit) -> list[str]:
+    if not found.has_learned:
+        nothing = (
+            "The audit has learned nothing: the features and edges predict these labels no better"
+            " than chance. It names no suspects and gives no noise rate or advice. The labels may"
+            " be random, too few, or unrelated to this graph."
+        )
+        return [*found.remarks, nothing]
+    rate, best = found.noise_rate, found.backbones.iloc[0]
+    estimate = (
+        f"Estimated noise rate: {rate.value:.1%}, with a 95% interval from {rate.low:.1%} to"
+        f" {rate.high:.1%}."
+    )
+    if max(rate.high - rate.value, rate.value - rate.low) > _PRECISION:
+        estimate += " It cannot be told to within 5 points from these labels."
+    return [
+        *found.remarks,
+        f"Flagged: {found.suspects['flagged'].sum():,} of {len(found.suspects):,} labels.",
+        estimate,
+        f"The backbone that suits this graph best is {best['backbone']!r}. Without seeing a node's"
+        f" label, it agrees with {best['agreement']:.1%} of them.",
+        *([_advice(found.advice, found.curve_backbone)] if found.advice else []),
+    ]
+
+
+def _advice(advice: Advice, backbone: str | None) -> str:
+    def points(gain: Estimate) -> str:
+        return "{:+.1f} [{:+.1f}, {:+.1f}]".format(*(100 * x for x in gain))
+
+    return (
+        f"{_CHOICES[advice.choice]} Checking the top {advice.checks:,} suspects would correct about"
+        f" {advice.errors:,.0f} labels and gain {points(advice.cleaning)} points of accuracy."
+        f" {advice.new_labels:,} new labels, as noisy as the others, would gain"
+        f" {points(advice.labelling)}. The difference is {points(advice.difference)}. These are 95%"
+        f" intervals, for the backbone {backbone!r}."
+    )
