@@ -6,7 +6,7 @@ from typing import ClassVar
 import jax
 import jax.numpy as jnp
 
-from glnoise.data import Dataset, Split, splits
+from glnoise.data import Dataset, Split, normalise_features, splits
 from glnoise.methods import Settings
 from glnoise.sweeps.grid import labels_at
 from glnoise.sweeps.protocols import Protocol
@@ -61,6 +61,10 @@ class PseudoLabels(Protocol):
             "lastfm_asia": {"threshold": 0.53},
         },
     }
+
+    def preprocess(self, dataset: Dataset) -> Dataset:
+        # The study loads these graphs through DGL, which does this.
+        return normalise_features(dataset) if dataset.name in splits.PLANETOID else dataset
 
     def default_budgets(self, dataset: Dataset) -> list[int]:
         return [] if self._is_public(dataset) else labels_at([5], dataset.num_nodes)

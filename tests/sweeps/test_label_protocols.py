@@ -82,6 +82,8 @@ def test_pseudo_labels_splits_at_random_unless_the_public_split_is_usual(quickly
     public = np.arange(210) % 3 == np.arange(3)[:, None]
     cora = dataclasses.replace(dataset, name="cora", public_split=public)
     assert (PSEUDO.default_budgets(dataset), PSEUDO.default_budgets(cora)) == ([10], [])
+    assert PSEUDO.preprocess(dataset) is dataset
+    assert abs(PSEUDO.preprocess(cora).features).sum(axis=1).max() == pytest.approx(1)
     assert sweeps.PseudoLabels(public=False).default_budgets(cora) == [10]
     drawn, fixed = quickly(lambda: [PSEUDO.split(KEY, own, 10, True) for own in (dataset, cora)])()
     assert np.sum(drawn, axis=1).tolist() == [10, 31, 169]
