@@ -6,10 +6,8 @@ glnoise audit --dataset=my_graph/ --check_cost=1 --label_cost=2 --budget=200
 from absl import flags
 
 from glnoise import audit, sweeps
-from glnoise.audit.summary import sentences
 from glnoise.cli import main, options
 from glnoise.errors import UserError
-from glnoise.reports.table import wrapped
 
 FLAGS = flags.FLAGS
 options.define_data_flags()
@@ -36,8 +34,7 @@ def audit_labels() -> None:
     found = audit.audit(
         dataset, labels=labels, detector=FLAGS.detector, costs=costs, seed=FLAGS.seed, out=out
     )
-    print(*map(wrapped, sentences(found)), sep="\n")
-    print(f"\nReport: {out / 'report.html'}\nSuspects: {out / 'suspects.csv'}")
+    print(f"{found}\n\nReport: {out / 'report.html'}\nSuspects: {out / 'suspects.csv'}")
 
 
 if __name__ == "__main__":

@@ -10,12 +10,14 @@ from scipy import special
 from glnoise.audit.advice import Advice, Curve
 from glnoise.audit.detectors import Case, Verdict
 from glnoise.audit.noise_model import Estimate, NoiseModel
+from glnoise.audit.summary import sentences
 from glnoise.data import Dataset
+from glnoise.reports.table import wrapped
 
 
 @dataclasses.dataclass(frozen=True)
 class Audit:
-    """The findings.
+    """The findings. Print it for a summary.
 
     Attributes:
       dataset: The graph, with the labels that were audited.
@@ -47,6 +49,9 @@ class Audit:
     curve: pd.DataFrame | None = None
     curve_backbone: str | None = None
     remarks: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return "\n".join(map(wrapped, sentences(self)))
 
     def with_advice(self, curve: Curve, advice: Advice) -> "Audit":
         points = pd.DataFrame(curve.points, columns=["labels", "signal", "accuracy"])

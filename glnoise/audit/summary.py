@@ -1,8 +1,12 @@
 """An audit's findings in words."""
 
+from typing import TYPE_CHECKING
+
 from glnoise.audit.advice import Advice
-from glnoise.audit.findings import Audit
 from glnoise.audit.noise_model import Estimate
+
+if TYPE_CHECKING:
+    from glnoise.audit.findings import Audit
 
 _PRECISION = 0.05
 _CHOICES = {
@@ -12,7 +16,7 @@ _CHOICES = {
 }
 
 
-def sentences(found: Audit) -> list[str]:
+def sentences(found: "Audit") -> list[str]:
     if not found.has_learned:
         nothing = (
             "The audit has learned nothing: the features and edges predict these labels no better"

@@ -77,7 +77,8 @@ def edge_columns(table: Table, ids: Collection[str]) -> tuple[Table, list[Any], 
         table = _without_names(table, ids) if named is None else table.under_header(named)
     columns = table.cells.columns.tolist()
     if not table.has_header:
-        return table, [0, 1], 2 if len(columns) == 3 else None
+        filled = [column for column in columns[2:] if table.text(column).any()]
+        return table, [0, 1], 2 if filled == [2] else None
     weight = find(columns, _WEIGHTS)
     ends = _named_ends(columns) or [name for name in columns if name and name != weight]
     if len(ends) > 2:

@@ -127,7 +127,9 @@ def read_table(path: Path) -> Table:
         raise UserError(f"{path.name} cannot be read as it is. Save it as CSV, TSV or Parquet.")
     if suffix in (".parquet", ".pq"):
         return Table.of(path.name, pd.read_parquet(path, dtype_backend="numpy_nullable"))
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    if not (content := path.read_bytes()):
+        raise UserError(f"{path.name} is empty.")
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding
     if suffix == ".json":
         if not isinstance(lists := json.loads(text), dict):
@@ -148,7 +150,8 @@ def _delimited(name: str, text: str) -> Table:
     number, records = 0, csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for number, record in enumerate(records, start=1):
-            if any(row := [cell.strip() for cell in record]):
+            row = [cell.strip() for cell in record]
+            if any(row) and not (separator == " " and row[0] in ("#", "%")):
                 rows[number] = row
     except csv.Error as error:
         raise UserError(f"{name}, row {number + 1}: {error}. Check its quotes.") from error

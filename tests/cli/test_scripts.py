@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from glnoise import sweeps
+from glnoise import data, sweeps
 
 TINY = "--dataset=CSBM:nodes=300"
 
@@ -54,6 +54,7 @@ def test_tuned_settings_reach_pitfalls(start, finish, tmp_path):
         (["curves", "--budgets=10,", "20"], "commas but no spaces"),
         (["curves", "--shard=2/2"], "from 0 to n - 1"),
         (["curves", "--methods=sce:gat", "--set=gat.heads=4"], "the methods are sce:gat"),
+        (["audit", "--check_cost=1"], "both --check_cost and --label_cost"),
         (["pitfalls", "--rates=0.3"], "needs a noise"),
     ],
 )
@@ -94,3 +95,19 @@ def test_a_study_runs_and_reports(command, column, printed, start, finish, tmp_p
     runs = pd.read_csv(tmp_path / "runs.csv")
     assert runs["run"].tolist() == [0, 1] and runs[column].notna().all()
     assert (tmp_path / "rounds.csv").exists() == (command[0] == "pseudo_labels")
+
+
+def test_own_files_reach_the_audit_and_the_studies(start, finish, tmp_path):
+    dataset = data.generate(nodes=200, features=4, signal=3)
+    nodes = pd.DataFrame(dataset.features).assign(kind=dataset.labels).rename_axis("who")
+    nodes.to_csv(tmp_path / "n.csv", sep=";", decimal=",")
+    np.savetxt(tmp_path / "e.tsv", np.argwhere(dataset.adjacency.toarray()), "%d", "\t")
+    flags = [f"--nodes={tmp_path}/n.csv", f"--edges={tmp_path}/e.tsv"]
+    flags += ["--id_column=who", "--label_column=kind"]
+    np.save(tmp_path / "y.npy", np.r_[(dataset.labels[:5] + 1) % 4, dataset.labels[5:]])
+    asked = [f"--labels={tmp_path}/y.npy", "--check_cost=1", "--label_cost=1"]
+    printed = finish(start("audit", *flags, *asked, f"--out={tmp_path}/audit"))
+    assert "200 nodes" in printed and "Advice" in printed
+    assert set(pd.read_csv(tmp_path / "audit/suspects.csv")["node"][:8]) >= set(range(5))
+    brief = ["--methods=logreg", "--runs=2", "--epochs=5", "--noise=clean"]
+    assert "200 nodes" in finish(start("benchmark", *flags, *brief, f"--out={tmp_path}/study"))

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from glnoise import data
+from glnoise.audit.detectors import Bench, Case
+
+
+@pytest.fixture(scope="session")
+def bench():
+    return Bench(data.generate(nodes=900, classes=3, features=16, degree=8, signal=1.5), 3)
+
+
+@pytest.fixture(scope="session")
+def corrupt(bench):
+    """Labels on two thirds of the nodes, of which the first few are moved to the next class."""
+
+    def corrupt(rate):
+        nodes, labels = np.arange(900), bench.dataset.labels
+        labels = np.where(nodes < 600 * rate, (labels + 1) % 3, labels)
+        return Case(bench, np.where(nodes < 600, labels, -1).astype(np.int32))
+
+    return corrupt
+
+
+@pytest.fixture(scope="session")
+def case(corrupt):
+    return corrupt(0.1)
