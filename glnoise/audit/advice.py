@@ -17,7 +17,6 @@ import numpy as np
 
 from glnoise.analysis.intervals import percentile_interval
 from glnoise.audit.detectors import Case
-from glnoise.audit.detectors.stacked import stacked
 from glnoise.audit.noise_model import Estimate
 from glnoise.audit.ridge import left_out
 from glnoise.data import embeddings
@@ -26,7 +25,7 @@ from glnoise.errors import UserError
 _POINTS = np.array(list(itertools.product([0.2, 0.35, 0.6, 1.0], [1.0, 0.7])))
 _EXPONENTS = np.array(list(itertools.product(np.linspace(0.4, 1, 7), np.linspace(0, 8, 41))))
 _REPEATS, _RESAMPLES, _WIDTH = 8, 400, 192
-_CLEAR = 0.9
+_CLEAR, _NEGLIGIBLE = 0.9, 0.0005
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +56,8 @@ class Advice(NamedTuple):
     """What each use of the budget would add to the accuracy, as fractions.
 
     Attributes:
-      choice: `clean` or `label` if nine resamples in ten agree, and otherwise `cannot tell`.
+      choice: `clean` or `label` if nine resamples in ten agree, and otherwise `cannot tell`. It is
+        `neither` if both surely gain under a twentieth of a point.
       checks: How many of the most suspect labels the budget checks.
       errors: How many of those are expected to be wrong.
       new_labels: How many random nodes it labels instead, as noisily as the others.
@@ -105,10 +105,10 @@ class Curve:
         rate = case.model.rate
         self._rates = np.r_[rate.value, rng.triangular(rate.low, rate.value, rate.high, _RESAMPLES)]
 
-    def advise(self, costs: Costs) -> Advice:
+    def advise(self, costs: Costs, unlabelled: int) -> Advice:
         case, size = self._case, len(self._case.given)
-        checks, new_labels = costs.counts(size, int((~case.is_given).sum()))
-        errors = float(np.sort(stacked(case).scores)[::-1][:checks].sum())
+        checks, new_labels = costs.counts(size, unlabelled)
+        errors = float(np.sort(case.model.suspicion)[::-1][:checks].sum())
         found = np.minimum(errors * self._rates / self._rates[0], checks) / size
         signal = np.maximum(1 - self._harm * self._rates, 0.1)
         cleaning = self._gain(
@@ -117,7 +117,8 @@ class Curve:
         labelling = self._gain(1 + new_labels / size)
         votes = {"clean": cleaning > labelling, "label": labelling > cleaning}
         choice = next((name for name, x in votes.items() if x.mean() >= _CLEAR), "cannot tell")
-        gains = map(_estimate, (cleaning, labelling, cleaning - labelling))
+        gains = [_estimate(x) for x in (cleaning, labelling, cleaning - labelling)]
+        choice = "neither" if max(gains[0].high, gains[1].high) < _NEGLIGIBLE else choice
         return Advice(choice, checks, errors, new_labels, *gains)
 
     def _gain(self, growth: np.ndarray | float) -> np.ndarray:

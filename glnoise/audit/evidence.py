@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from jraph import GraphsTuple
 
 from glnoise import methods, models
 from glnoise.audit.folds import Folds
@@ -17,7 +18,7 @@ class Opinion(NamedTuple):
     """One backbone's view of every node.
 
     Attributes:
-      scores: `[N, C]`, whose rows sum to about one.
+      scores: `[N, C]`, of a size of about one.
       is_linear: Whether they are linear in the labels, so that label noise mixes them likewise.
       may_oppose: Whether they may count against a class, as neighbours do under heterophily.
         Left-out fits may not: they lean away from a node's own label, which would give it away.
@@ -35,14 +36,15 @@ class Backbones:
       views: The nodes' descriptions that ridge regression gets, by name.
     """
 
-    def __init__(self, dataset: Dataset, num_classes: int) -> None:
+    def __init__(self, dataset: Dataset, graph: GraphsTuple, num_classes: int) -> None:
         self.num_classes, self._adjacency = num_classes, dataset.adjacency
         self.views = {name: embeddings.standardised(rows) for name, rows in _views(dataset)}
-        # Its network took most of the time here, and changed no ranking.
+        # The GCN has an opinion of its own, so `auto` needs no network.
         auto = methods.auto(models.GCN(num_classes), methods.Training(), network=False)
-        self._auto = Folds(auto, dataset.prepare(), every=5)
+        self._auto = Folds(auto, graph, every=5)
 
-    def opinions(self, labels: np.ndarray, seed: int) -> dict[str, Opinion]:
+    def opinions(self, labels: np.ndarray, gcn: np.ndarray, seed: int) -> dict[str, Opinion]:
+        """`gcn` holds a GCN's out-of-fold probabilities."""
         classes = self.num_classes
         given = (labels[:, None] == np.arange(classes)).astype(np.float32)
 
@@ -52,6 +54,8 @@ class Backbones:
 
         return {
             "auto": Opinion(self._auto(labels, seed).unseen, is_linear=False),
+            # Its logarithm tells the unlikely from the absurd, which ridge scores do not.
+            "gcn": Opinion(np.log(gcn + 1e-4) / 6, is_linear=False),
             **{
                 name: Opinion(np.asarray(left_out(rows, labels, classes)))
                 for name, rows in self.views.items()

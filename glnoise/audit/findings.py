@@ -81,7 +81,7 @@ def gather(
     is_rejected = flagged[:, None] & (case.labels[:, None] == np.arange(len(judged)))
     likeliest = names[np.where(is_rejected, -1, model.posterior).argmax(axis=1)]
     suspects = nodes.assign(
-        suggested_label=np.where(case.is_given, likeliest, nodes["given_label"]),
+        suggested_label=likeliest,
         score=scores,
         flagged=flagged,
     )[dataset.labels >= 0].sort_values("score", ascending=False, kind="stable")

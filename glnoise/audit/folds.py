@@ -47,7 +47,7 @@ class Folds:
         is_given, places = labels >= 0, np.zeros(len(labels), int)
         places[is_given] = np.random.default_rng(seed).permutation(is_given.sum())
         hidden = is_given & (places % FOLDS == np.arange(FOLDS)[:, None])
-        validates = places // FOLDS % self._every == self._every - 1
+        validates = places // FOLDS % self._every == 0
         splits = Split(is_given & ~hidden & ~validates, is_given & ~hidden & validates, hidden)
         keys = jax.random.split(jax.random.key(seed), FOLDS)
         runs = [

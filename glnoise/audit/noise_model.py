@@ -39,6 +39,7 @@ class NoiseModel(NamedTuple):
         here says more than the class frequencies do.
       probabilities: `[N, C]`, each node's true class, from the opinions alone.
       posterior: `[N, C]`, the same given its own label too.
+      suspicion: `[N]`, the chance that its label is wrong.
       rate: The share of the labels that are wrong.
       matrix: T. `matrix[a, b]` is the chance that true class a is given as b.
       weights: Each opinion's.
@@ -47,6 +48,7 @@ class NoiseModel(NamedTuple):
     has_learned: bool
     probabilities: np.ndarray
     posterior: np.ndarray
+    suspicion: np.ndarray
     rate: Estimate
     matrix: np.ndarray
     weights: dict[str, float]
@@ -64,29 +66,43 @@ def fit(opinions: Mapping[str, Opinion], labels: np.ndarray) -> NoiseModel:
     anchors = _anchors(stack.probabilities(), given)
     wrong, total = anchors.sum() - anchors.trace(), anchors.sum()
     ceiling = special.betaincinv(wrong + 1, total - wrong + 1e-9, 0.975)
+    # Errors of the model, unlike noise, fade among its surest nodes. This extends that trend.
+    fading = max(np.mean(stack.probabilities().argmax(axis=1) != given) - wrong / total, 0)
+    hint = _Hint(wrong / total - 2 * fading, 0.02 + fading, ceiling)
     pattern = _pattern(anchors)
-    stack.fit(matrix := identity + _scan(stack, pattern, ceiling).value * pattern)
+    stack.fit(matrix := identity + _scan(stack, pattern, hint).value * pattern)
     probabilities, rate = stack.probabilities(), 1 - matrix.diagonal() @ counts / len(given)
     for _ in range(10):
         pattern = _pattern(_posterior(probabilities, given, matrix).T @ identity[given])
         matrix = identity + min(rate, _largest_rate(pattern)) * pattern
-    found = _scan(stack, pattern, ceiling)
+    found = _scan(stack, pattern, hint)
     stack.fit(matrix := identity + found.value * pattern)
 
     everyone = _Stack(list(opinions.values()), labels).demixed(matrix)
     probabilities = _predict(everyone, stack.parameters)
     weights = dict(zip(opinions, stack.parameters.tolist(), strict=False))
-    # Among its surest nodes the model's own errors add to the noise, so they bound it from above.
-    found = found._replace(high=float(max(found.high, ceiling)))
     posterior = _posterior(probabilities, labels, matrix)
-    return NoiseModel(True, probabilities, posterior, found, matrix, weights)
+    errors = posterior * _credible(matrix, probabilities).T[labels] * is_given[:, None]
+    credible = errors.sum() / (posterior[is_given] * (1 - identity[given])).sum()
+    # Among its surest nodes the model's own errors add to the noise, so they bound it from above.
+    found = Estimate(found.value, float(found.low * credible), float(max(found.high, ceiling)))
+    return NoiseModel(True, probabilities, posterior, errors.sum(axis=1), found, matrix, weights)
 
 
 def uninformed(labels: np.ndarray, num_classes: int) -> NoiseModel:
     counts = np.bincount(labels[labels >= 0], minlength=num_classes)
     shares, identity = np.tile(counts / counts.sum(), (len(labels), 1)), np.eye(num_classes)
     posterior = _posterior(shares, labels, identity)
-    return NoiseModel(False, shares, posterior, Estimate(np.nan, 0.0, 1.0), identity, {})
+    unknown = Estimate(np.nan, 0.0, 1.0)
+    return NoiseModel(False, shares, posterior, np.zeros(len(labels)), unknown, identity, {})
+
+
+class _Hint(NamedTuple):
+    """What the surest nodes say of the rate: about where it lies, and what it cannot exceed."""
+
+    centre: float
+    spread: float
+    ceiling: float
 
 
 class _Stack:
@@ -137,6 +153,18 @@ def _posterior(probabilities: np.ndarray, labels: np.ndarray, matrix: np.ndarray
     return joint / joint.sum(axis=1, keepdims=True)
 
 
+def _credible(matrix: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """`[C, C]`, how much of each confusion counts as error, and zero on the diagonal.
+
+    Two classes that overlap look like noise between them. So what a class has beyond the median
+    class's confusion counts for a quarter, as far as the nodes between the two can explain it.
+    """
+    noise = matrix * (1 - np.eye(len(matrix)))
+    usual = np.median(np.sort(noise), axis=0)[np.argsort(np.argsort(noise))]
+    overlap = probabilities.T @ probabilities / probabilities.sum(axis=0)[:, None]
+    return (noise - 0.75 * np.clip(noise - usual, 0, 2 * overlap)) / np.maximum(noise, 1e-300)
+
+
 def _anchors(probabilities: np.ndarray, given: np.ndarray) -> np.ndarray:
     """`[C, C]`: the given labels of the surer half of the nodes predicted as each class."""
     predicted, classes = probabilities.argmax(axis=1), probabilities.shape[1]
@@ -182,19 +210,20 @@ def _largest_rate(pattern: np.ndarray) -> float:
     return 0.98 / np.ptp(pattern, axis=1).max()
 
 
-def _scan(stack: _Stack, pattern: np.ndarray, ceiling: float) -> Estimate:
+def _scan(stack: _Stack, pattern: np.ndarray, hint: _Hint) -> Estimate:
     """The rate's posterior mean, and the range in which its profile likelihood is near the best."""
-    rates = _SCAN * min(1.1 * ceiling, _largest_rate(pattern))
+    rates = _SCAN * min(1.1 * hint.ceiling, _largest_rate(pattern))
     profile = [stack.fit(np.eye(len(pattern)) + rate * pattern) for rate in rates]
     fine = np.linspace(rates[0], rates[-1], 400)
     tolerance = _CHANCE_NATS + _MISFIT_NATS * len(stack.given)
-    if ceiling > 0.5:
+    prior = -np.square((fine - max(hint.centre, 0)) / hint.spread) / 2
+    if hint.ceiling > 0.5:
         # Most of even the surest predictions fail, and T may stand in for classes that overlap.
-        tolerance *= 8
+        # The prior then suggests about a tenth.
+        tolerance, prior = 8 * tolerance, 7 * np.log1p(-fine)
     smooth = interpolate.PchipInterpolator(rates, profile)(fine)
     drop = (smooth.max() - smooth) / tolerance
-    # Where the labels say little, the prior suggests about a tenth.
-    value = np.average(fine, weights=np.exp(-_CHANCE_NATS * drop) * (1 - fine) ** 7)
+    value = fine @ special.softmax(prior - _CHANCE_NATS * drop)
     low, high = fine[drop <= 1][[0, -1]]
     low = 0 if low == fine[0] else min(low, value)
     return Estimate(float(value), float(low), float(max(high, value)))

@@ -1,7 +1,9 @@
 """Writes an audit's tables and its page."""
 
 import hashlib
+import itertools
 import json
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -55,17 +57,20 @@ def write(found: Audit, out: Path, settings: Mapping[str, Any]) -> None:
         "advice": found.advice and found.advice._asdict(),
         "environment": environment(),
     }
-    # An earlier audit's figures must not pass for this one's.
-    for stem in _OPTIONAL:
-        for suffix in ("png", "pdf", "md", "tex", "csv"):
+    # Written aside, so that an interruption leaves no file that `claim` would not recognise.
+    with tempfile.TemporaryDirectory(dir=out) as name:
+        aside, lead = Path(name), " ".join(summary.sentences(found))
+        write_report(f"Audit of {dataset.name}", lead, _blocks(found), aside, record)
+        for stem in _TABLES:
+            (aside / f"{stem}.csv").write_bytes(csv_text(getattr(found, stem)).encode())
+        record["files"] = {file.name: _checksum(file) for file in sorted(aside.glob("*.*"))}
+        (aside / _RECORD).write_text(json.dumps(record, indent=2, default=float))
+        # An earlier audit's figures must not pass for this one's.
+        for stem, suffix in itertools.product(_OPTIONAL, ("png", "pdf", "md", "tex", "csv")):
             (out / f"{stem}.{suffix}").unlink(missing_ok=True)
-    lead = " ".join(summary.sentences(found))
-    write_report(f"Audit of {dataset.name}", lead, _blocks(found), out, record)
-    names = [f"{stem}.csv" for stem in _TABLES]
-    for stem, name in zip(_TABLES, names, strict=True):
-        (out / name).write_bytes(csv_text(getattr(found, stem)).encode())
-    record["files"] = {name: _checksum(out / name) for name in [*names, "report.html"]}
-    (out / _RECORD).write_text(json.dumps(record, indent=2))
+        for file in list(aside.rglob("*.*")):
+            (target := out / file.relative_to(aside)).parent.mkdir(exist_ok=True)
+            file.replace(target)
 
 
 def _checksum(path: Path) -> str:

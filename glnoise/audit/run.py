@@ -46,6 +46,8 @@ def audit(
         raise UserError(f"The seed must be from 0 to {2**32 - 1}.")
     if out is not None:
         report.claim(Path(out).expanduser())
+    if not isinstance(graph, Dataset | str | Path):
+        raise UserError("Make the graph a Dataset first, with a function of `glnoise.inputs`.")
     dataset = graph if isinstance(graph, Dataset) else inputs.load(graph)
     if labels is not None:
         if len(rows := check_labels(labels, dataset)) != 1:
@@ -63,16 +65,18 @@ def audit(
     model = case.model if can_judge else noise_model.uninformed(case.labels, len(judged))
     found = gather(dataset, judged, case, model, detect(case) if model.has_learned else None)
     if is_small.any():
+        nodes = found.predictions["node"][np.isin(dataset.labels, np.flatnonzero(is_small))]
         remark = (
             f"Classes with under {FEWEST_LABELS} labels can be neither judged nor suggested:"
-            f" {listing(class_names(dataset)[:-1][is_small])}. Check their spelling."
+            f" {listing(class_names(dataset)[:-1][is_small])}. Check them by hand, on the nodes"
+            f" {listing(nodes)}."
         )
         found = dataclasses.replace(found, remarks=(remark,))
     if costs is not None and model.has_learned:
         curve = Curve(case)
-        found = found.with_advice(curve, curve.advise(costs))
+        found = found.with_advice(curve, curve.advise(costs, int((dataset.labels < 0).sum())))
     if out is not None:
-        settings = {"detector": detector, "seed": seed, "costs": costs and vars(costs)}
+        settings = {"detector": detector, "seed": int(seed), "costs": costs and vars(costs)}
         report.write(found, Path(out).expanduser(), settings)
     return found
 

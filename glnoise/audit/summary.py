@@ -12,6 +12,7 @@ _PRECISION = 0.05
 _CHOICES = {
     "clean": "Advice: check labels.",
     "label": "Advice: label more nodes.",
+    "neither": "Advice: neither checking nor labelling would gain accuracy.",
     "cannot tell": "Advice: the data cannot tell whether checking or labelling gains more.",
 }
 
@@ -19,8 +20,8 @@ _CHOICES = {
 def sentences(found: "Audit") -> list[str]:
     if not found.has_learned:
         nothing = (
-            "The audit has learned nothing: the features and edges predict these labels no better"
-            " than chance. It names no suspects and gives no noise rate or advice. The labels may"
+            "The audit has learned nothing: it predicts these labels no better than"
+            " chance. It names no suspects and gives no noise rate or advice. The labels may"
             " be random, too few, or unrelated to this graph."
         )
         return [*found.remarks, nothing]

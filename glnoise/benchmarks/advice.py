@@ -10,7 +10,6 @@ import pandas as pd
 from glnoise.analysis.intervals import ALPHA, mean_interval
 from glnoise.audit.advice import Costs, Curve
 from glnoise.audit.detectors import Bench, Case
-from glnoise.audit.detectors.stacked import stacked
 from glnoise.audit.ridge import left_out
 from glnoise.benchmarks.detection import labelling_order, noisy_labels
 from glnoise.data import Dataset
@@ -40,7 +39,7 @@ def _spend(case: Case, noisy: np.ndarray, order: np.ndarray) -> Iterator[dict[st
     dataset, size = case.bench.dataset, len(case.given)
     curve = Curve(case) if case.model.has_learned else None
     rows = curve.rows if curve else case.bench.backbones.views["smoothed"]
-    suspects = np.flatnonzero(case.is_given)[np.argsort(-stacked(case).scores)]
+    suspects = np.flatnonzero(case.is_given)[np.argsort(-case.model.suspicion[case.is_given])]
     # No budget reaches these nodes.
     tests = order[int(size * (1 + max(BUDGETS) / min(LABEL_COSTS))) :]
 
@@ -58,7 +57,7 @@ def _spend(case: Case, noisy: np.ndarray, order: np.ndarray) -> Iterator[dict[st
             "label": accuracy(_replaced(case.labels, order[size : size + new], noisy)) - today,
         }
         if curve:
-            advice = curve.advise(costs)
+            advice = curve.advise(costs, len(order) - size)
             row |= zip(("difference", "low", "high"), advice.difference, strict=True)
             row["choice"] = advice.choice
         yield row
@@ -81,7 +80,7 @@ def summarise(rows: pd.DataFrame) -> pd.DataFrame:
     cleaning_wins, leans_clean = rows["mean"] > 0, rows["difference"] > 0
     is_right, is_open = (
         rows["choice"] == np.where(cleaning_wins, "clean", "label"),
-        rows["choice"] == "cannot tell",
+        ~rows["choice"].isin(["clean", "label"]),
     )
     scores = pd.DataFrame({
         "right": is_right,

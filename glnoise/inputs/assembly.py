@@ -3,7 +3,7 @@
 import dataclasses
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,13 @@ def from_matrices(
       public_split: `bool[3, N]` training, validation and test masks.
       name: What the results call it.
     """
+    if isinstance(labels, Mapping):
+        raise UserError("Give the labels in the order of the nodes, not as a mapping.")
+    if isinstance(edges, list) and edges and isinstance(edges[0], tuple):
+        edges = np.transpose(edges) if len(edges) == len(edges[0]) == 2 else edges
+    if hasattr(labels, "__array__"):
+        column = np.asarray(labels)
+        labels = column[:, 0] if column.shape[1:] == (1,) else column
     if class_names is None:
         labels, class_names = classes(as_text(None if _is_minus_one(x) else x for x in labels))
     numbers = np.asarray(labels)
@@ -73,13 +80,20 @@ def classes(texts: pd.Series, source: str = "The labels") -> tuple[np.ndarray, l
             f"{source}: there must be from 2 to {MOST_CLASSES:,} classes, not {len(names):,}"
             f"{f' ({listing(names, 3)})' * bool(names)}. Are these the labels?"
         )
+    if 2 * len(names) > (count := (texts != "").sum()) >= 20:
+        raise UserError(
+            f"{source}: {count:,} nodes have {len(names):,} different labels, which look like names"
+            " or measures. Choose the classes' column with --label_column."
+        )
     spellings: dict[str, str] = {}
     for name in names:
-        if (other := spellings.setdefault(folded(name), name)) != name:
+        if (
+            other := spellings.setdefault(re.sub(r"^(\d+)\.0$", r"\1", folded(name)), name)
+        ) != name:
             first, second = ((texts == x).idxmax() for x in (other, name))
             raise UserError(
                 f"{source}: the classes {other!r} (row {first}) and {name!r} (row {second}) differ"
-                " only in letter case. Spell them alike, or rename one if they are two classes."
+                " only in their spelling. Spell them alike, or rename one if they are two classes."
             )
     return pd.Index(names, dtype=object).get_indexer(texts), names
 
@@ -103,6 +117,11 @@ def _summary(dataset: Dataset, edges: Any) -> list[str]:
         f" labelled; {dataset.num_edges:,} edges, taken as undirected;"
         f" {dataset.features.shape[1]:,} features.",
         f"{dataset.num_classes} classes: {listing(dataset.class_names, 20)}.",
+        *(
+            f"{name!r} is taken for a class. If it means unlabelled, leave those labels empty."
+            for name in dataset.class_names
+            if folded(name) in ("-1", "-100", "?", "na", "n/a", "nan", "none", "null")
+        ),
         *(f"{what}: {count:,}." for what, count in counts.items() if count),
         *["Edge weights are dropped."] * is_weighted,
     ]

@@ -1,9 +1,12 @@
 """Finds a table's header, and the columns that hold ids, labels and the ends of edges."""
 
+import dataclasses
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from glnoise.errors import UserError
 from glnoise.inputs.tables import Table
@@ -16,8 +19,10 @@ class Role(NamedTuple):
     names: Sequence[str]
 
 
-ID = Role("id_column", ("id", "nodeid", "node", "vertexid", "vertex", "", "index", "name"))
-LABEL = Role("label_column", ("label", "labels", "givenlabel", "class", "target", "y", "category"))
+ID = Role("id_column", ("id", "nodeid", "node", "vertexid", "vertex"))
+# These count only if no name ends in `id`.
+LAST_IDS = ("", "index", "unnamed0", "name")
+LABEL = Role("label_column", ("label", "labels", "givenlabel", "class", "target", "category", "y"))
 _WEIGHTS = ("weight", "weights", "w")
 _ENDS = [
     *(("source", "target"), ("src", "dst"), ("from", "to"), ("source", "destination")),
@@ -34,6 +39,10 @@ def folded(text: str) -> str:
 def key(name: str) -> str:
     """The same for `Node ID`, `node_id` and `nodeid`."""
     return re.sub(r"[\W_]", "", folded(name))
+
+
+def is_id_name(name: str) -> bool:
+    return bool(re.search(r"([\W_](?i:id)|[a-z]I[dD])$", name))
 
 
 def find(columns: Iterable[str], names: Sequence[str]) -> str | None:
@@ -55,30 +64,34 @@ def column_for(table: Table, role: Role, chosen: str | None, taken: Collection[s
     )
 
 
-def with_header(table: Table, names: Sequence[str]) -> Table:
-    """The header is the first full row with one of these names, or else the first full row."""
+def with_header(table: Table, *names: Sequence[str]) -> Table:
+    """The header is the first of the full rows that have a name from the most of these lists."""
     if table.has_header:
         return table
-    wanted = {key(name) for name in names} - {""}
+    wanted = [{key(name) for name in own} - {""} for own in names]
     # A title may be padded with empty cells, but seldom fills half of a row.
     least = max(2, (table.cells.tail(20) != "").sum(axis=1).max() // 2 + 1)
 
-    def is_full(row: list[str]) -> bool:
-        return sum(map(bool, row)) + (not row[0]) >= least
+    def fit(row: list[str]) -> int:
+        if sum(map(bool, row)) + (not row[0]) < least:
+            return -1
+        keys = {key(cell) for cell in row if not cell[:1].isdigit()}
+        return sum(bool(own & keys) for own in wanted)
 
-    named = table.first_row(lambda row: is_full(row) and wanted.intersection(map(key, row)))
-    return table.under_header((table.first_row(is_full) or 0) if named is None else named)
+    fits = [fit(row) for row in table.cells.head(30).to_numpy().tolist()]
+    return table.under_header(fits.index(max(fits)))
 
 
 def edge_columns(table: Table, ids: Collection[str]) -> tuple[Table, list[Any], Any]:
     """The table without what is above its edges, its two ends, and its weights or None."""
     if not table.has_header:
-        named = table.first_row(_named_ends)
-        table = _without_names(table, ids) if named is None else table.under_header(named)
+        first = table.first_row(lambda row: row[0] in ids and row[1] in ids)
+        named = table.first_row(lambda row: _named_ends(row) or row[:3] == ["", "0", "1"])
+        is_named = named is not None and (first is None or named < first)
+        table = table.under_header(named or 0) if is_named else _without_names(table, ids)
     columns = table.cells.columns.tolist()
     if not table.has_header:
-        filled = [column for column in columns[2:] if table.text(column).any()]
-        return table, [0, 1], 2 if filled == [2] else None
+        return table, [0, 1], _bare_weights(table, ids)
     weight = find(columns, _WEIGHTS)
     ends = _named_ends(columns) or [name for name in columns if name and name != weight]
     if len(ends) > 2:
@@ -106,6 +119,21 @@ def _named_ends(names: list[str]) -> list[Any]:
     return next((pair for pair in pairs if None not in pair), [])
 
 
+def _bare_weights(table: Table, ids: Collection[str]) -> int | None:
+    """The third column of a list without a header, if it holds weights."""
+    more = table.cells.iloc[:, 2:].to_numpy()
+    width, cells = (more != "").any(axis=0).sum(), pd.Series(more[more != ""], dtype=object)
+    steps = pd.to_numeric(table.cells[0], errors="coerce").diff()[1:]
+    counts_rows = len(steps) > 5 and (steps == 1).all()
+    if width and cells.isin(ids).all() and (width > 1 or (counts_rows and cells.nunique() > 5)):
+        raise UserError(
+            f"{table.name} has node ids beyond its second column, as a matrix or lists of"
+            " neighbours would. Give a row for each edge, under the header source,target."
+        )
+    is_code = cells.str.fullmatch(r"\d+").all() and (cells == "0").mean() > 0.1
+    return 2 if width == 1 and not is_code else None
+
+
 def _without_names(table: Table, ids: Collection[str]) -> Table:
     """An edge list whose header, if it has one, is known only by not being an edge."""
     known = {folded(name) for name in ids}
@@ -118,6 +146,9 @@ def _without_names(table: Table, ids: Collection[str]) -> Table:
     first = table.first_row(lambda row: row[1] and not row[0].startswith(("#", "%")))
     first = min(x for x in (first, table.first_row(is_edge), len(table.cells) - 1) if x is not None)
     row = table.cells.iloc[first].tolist()
+    if row[:2] == ["0", "1"]:
+        remark = "its first row, 0,1, is taken for an edge and not a header"
+        table = dataclasses.replace(table, remarks=(*table.remarks, remark))
     if is_edge(row):
         return table.from_row(first)
     is_title = sum(map(bool, row[1:])) + 1 != (table.cells.iloc[-1] != "").sum()

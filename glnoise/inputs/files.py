@@ -90,7 +90,7 @@ def _find(
     files = (
         sorted(x for x in folder.glob("[!.]*") if x.suffix.lower() in suffixes) if folder else []
     )
-    for pattern in (stems, rf".*[-_ ]({stems})"):
+    for pattern in (stems, rf"(?!edges?[-_ ]features).*[-_ ]({stems})"):
         found = [file for file in files if re.fullmatch(pattern, file.stem.lower())]
         if len(found) > 1:
             names = listing(file.name for file in found)

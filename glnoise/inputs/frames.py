@@ -1,6 +1,7 @@
 """A dataset from a table of nodes and a table of edges."""
 
 import dataclasses
+import re
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ from glnoise.errors import UserError
 from glnoise.inputs import columns
 from glnoise.inputs import features as encoding
 from glnoise.inputs.assembly import classes, from_matrices
-from glnoise.inputs.columns import ID, LABEL, folded
+from glnoise.inputs.columns import ID, LABEL, LAST_IDS, folded
 from glnoise.inputs.tables import Table
 
-_TOTALS = ("total", "totals", "grand total", "sum")
+_FOOTER = re.compile(r"(grand )?totals?|sum|average|mean|```|(source|note|exported):? .*")
 
 
 def from_tables(
@@ -46,8 +47,8 @@ def from_tables(
     ids, texts = _ids(table, id_name), table.text(label_name)
     labels, class_names = classes(texts, f"{table.name}, column {label_name!r}")
     pairs, edge_notes = _edges(_table("The edge table", edges), table, id_name, ids)
-    if folded(ids[-1]) in _TOTALS and not (pairs == len(ids) - 1).any():
-        raise table.error(texts.index[-1], f"{ids[-1]!r} looks like a row of totals. Delete it.")
+    if _FOOTER.fullmatch(folded(ids[-1])) and not (pairs == len(ids) - 1).any():
+        raise table.error(texts.index[-1], f"{ids[-1]!r} looks like totals or a footer. Delete it.")
 
     others = [column for column in table.cells.columns if column not in (id_name, label_name)]
     encoded = encoding.encode(table, others, labels)
@@ -68,7 +69,7 @@ def from_tables(
 
 
 def _table(name: str, source: pd.DataFrame | Table) -> Table:
-    return source if isinstance(source, Table) else Table.of(name, source)
+    return source if isinstance(source, Table) else Table.of(name, pd.DataFrame(source))
 
 
 def _reading(table: Table, what: str) -> str:
@@ -77,14 +78,19 @@ def _reading(table: Table, what: str) -> str:
 
 def _keyed(name: str, source: Any, chosen: str | None, hints: list[str]) -> tuple[Table, str]:
     """The table under its header, and its column of ids."""
-    is_frame, plain_names = isinstance(source, pd.DataFrame), ID.names[: ID.names.index("")]
-    if is_frame and chosen is None and not columns.find(map(str, source.columns), plain_names):
-        chosen = str(source.index.name or "id")
-        source = source.rename_axis(chosen)
-    table = columns.with_header(_table(name, source), [chosen or "", *ID.names, *hints])
+    names = [*ID.names, *LAST_IDS] if chosen is None else [chosen]
+    if isinstance(source, pd.DataFrame) and source.index.nlevels == 1:
+        if source.index.name is not None:
+            names.insert(len(ID.names), str(source.index.name))
+        elif columns.find(map(str, source.columns), [*ID.names, "index"]) is None and not chosen:
+            source = source.rename_axis("index")
+    table = columns.with_header(_table(name, source), names, hints)
     if table.cells.empty:
         raise UserError(f"{table.name} has no rows below its header.")
-    return table, columns.column_for(table, ID, chosen)
+    if chosen is None and columns.find(table.cells.columns, names[: -len(LAST_IDS)]) is None:
+        found = [x for x in table.cells if columns.is_id_name(x) and table.text(x).is_unique]
+        names = names if not found else found if len(found) == 1 else []
+    return table, columns.column_for(table, ID._replace(names=names), chosen)
 
 
 def _ids(table: Table, column: str) -> pd.Index:
@@ -98,13 +104,13 @@ def _ids(table: Table, column: str) -> pd.Index:
 
 
 def _numbers(table: Table, wanted: list[Any], nodes: Table, id_name: str, ids: pd.Index) -> Any:
-    """`[columns, rows]`: the nodes that these columns name, exactly or in another letter case."""
+    """`[columns, rows]`: the nodes that these columns name, exactly or in another spelling."""
     texts = np.array([table.text(column) for column in wanted], object).reshape(len(wanted), -1)
     found = ids.get_indexer(texts.ravel()).reshape(texts.shape)
     if (found < 0).any():
-        loose = pd.Series(range(len(ids)), [folded(name) for name in ids])
+        loose = pd.Series(range(len(ids)), [_plain(name) for name in ids])
         unique = loose[~loose.index.duplicated(keep=False)].to_dict()
-        found[found < 0] = [unique.get(folded(text), -1) for text in texts[found < 0]]
+        found[found < 0] = [unique.get(_plain(text), -1) for text in texts[found < 0]]
     if not (found < 0).any():
         return found
     place, end = np.argwhere(found.T < 0)[0]
@@ -115,6 +121,13 @@ def _numbers(table: Table, wanted: list[Any], nodes: Table, id_name: str, ids: p
     raise table.error(table.cells.index[place], problem)
 
 
+def _plain(text: str) -> str:
+    """Without letter case, the apostrophe that marks text, or the decimals of a whole number."""
+    if re.fullmatch(r"[0-9]{1,15}\.[0-9]+(e\+[0-9][0-9])?", text) and float(text).is_integer():
+        return str(int(float(text)))
+    return folded(text).removeprefix("'")
+
+
 def _edges(table: Table, nodes: Table, id_name: str, ids: pd.Index) -> tuple[np.ndarray, list[str]]:
     table, ends, weight = columns.edge_columns(table, ids)
     pairs = _numbers(table, ends, nodes, id_name, ids)
@@ -123,6 +136,8 @@ def _edges(table: Table, nodes: Table, id_name: str, ids: pd.Index) -> tuple[np.
     if weight is not None:
         is_zero = table.text(weight).str.fullmatch(r"[-+]?0+([.,]0*)?([eE].*)?").to_numpy(bool)
         notes += [f"Edges of weight zero dropped: {is_zero.sum():,}."] * bool(is_zero.any())
+        if negative := (table.text(weight).str.startswith("-") & ~is_zero).sum():
+            notes.append(f"Edges of negative weight, which count as any other: {negative:,}.")
         pairs = pairs[:, ~is_zero]
     unused = [column for column in table.cells.columns if column not in ends]
     if unused := [c if table.has_header else c + 1 for c in unused if table.text(c).any()]:

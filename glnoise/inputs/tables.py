@@ -18,10 +18,14 @@ from bs4 import UnicodeDammit
 from glnoise.errors import UserError
 
 # On a tie the earlier wins, since commas also stand in numbers.
-_SEPARATORS = "\t;|,"
+_SEPARATORS = "\t;,|"
 _SAMPLE = 200
 _BYTES_A_CELL = 80
-_DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|[\d.]+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
+# Numbers whose mark cannot be one between thousands.
+_FRACTIONS = {
+    decimal: re.compile(rf"[-+]?(0[{decimal}]\d+|[\d{group}]+[{decimal}](\d\d?|\d{{4,}}))")
+    for decimal, group in (".,", ",.")
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,14 +36,14 @@ class Table:
       name: What messages call it.
       cells: Indexed by row number, from 1.
       has_header: False while the columns are only numbered, and a header may be among the rows.
-      decimal_comma: Whether the file suggests that 1,234 is a fraction.
+      decimal: The decimal mark that the file uses, if that is evident.
       remarks: How it was read, where that is not obvious.
     """
 
     name: str
     cells: pd.DataFrame
     has_header: bool = True
-    decimal_comma: bool = False
+    decimal: str | None = None
     remarks: tuple[str, ...] = ()
 
     @classmethod
@@ -100,7 +104,11 @@ def as_text(values: Iterable[Any]) -> pd.Series:
     def typed(value: Any) -> str:
         if isinstance(value, str):
             return value.strip()
-        if isinstance(value, list | tuple | set | np.ndarray):
+        if isinstance(value, bytes):
+            return value.decode(errors="backslashreplace").strip()
+        if hasattr(value, "__array__") and not isinstance(value, np.generic):
+            return typed(np.asarray(value).tolist())
+        if isinstance(value, list | tuple | set):
             return f"[{', '.join(map(typed, value))}]"
         if pd.isna(value):
             return ""
@@ -132,9 +140,10 @@ def read_table(path: Path) -> Table:
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding
     if suffix == ".json":
-        if not isinstance(lists := json.loads(text), dict):
+        if not text.lstrip().startswith("{"):
             raise UserError(f"{path.name} must be a JSON object with a list for each node's id.")
-        return Table.of(path.name, pd.DataFrame({"id": [*lists], "features": [*lists.values()]}))
+        lists = json.loads(text, object_pairs_hook=list)  # A dict would hide a repeated id.
+        return Table.of(path.name, pd.DataFrame(lists, columns=["id", "features"]))
     table = _delimited(path.name, text)
     return dataclasses.replace(table, remarks=(f"read as {encoding}",) * (encoding != "utf-8"))
 
@@ -147,19 +156,28 @@ def _delimited(name: str, text: str) -> Table:
     separator = separator if 2 * splits[separator] >= len(sample) else " "
     lines.seek(0)
     rows: dict[int, list[str]] = {}
-    number, records = 0, csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number, records = 0, csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for number, record in enumerate(records, start=1):
             row = [cell.strip() for cell in record]
             if any(row) and not (separator == " " and row[0] in ("#", "%")):
                 rows[number] = row
     except csv.Error as error:
-        raise UserError(f"{name}, row {number + 1}: {error}. Check its quotes.") from error
+        raise UserError(f"{name}, row {number + 1}: {error}. Is a quote not closed?") from error
     if not rows:
         raise UserError(f"{name} is empty.")
+    if text.count('"') % 2 and any("\n" in cell for cell in record):
+        raise UserError(f"{name}, row {number}: a quote is not closed.")
     width = max(2, *map(len, rows.values()))
     check_room(name, _BYTES_A_CELL * width * len(rows))
     padded = [row + [""] * (width - len(row)) for row in rows.values()]
-    top = itertools.chain.from_iterable(padded[:_SAMPLE])
-    decimal_comma = separator != "," and any(map(_DECIMAL_COMMA.fullmatch, top))
-    return Table(name, pd.DataFrame(padded, list(rows), dtype=object), False, decimal_comma)
+    cells = pd.DataFrame(padded, list(rows), dtype=object)
+    return Table(name, cells, False, _decimal_mark(padded[:_SAMPLE], separator))
+
+
+def _decimal_mark(rows: list[list[str]], separator: str) -> str | None:
+    cells = set(itertools.chain.from_iterable(rows))
+    marks = [mark for mark, fraction in _FRACTIONS.items() if any(map(fraction.fullmatch, cells))]
+    if not marks and separator == ";" and any(re.search(r"\d,\d", cell) for cell in cells):
+        return ","
+    return marks[0] if marks else None

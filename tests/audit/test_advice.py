@@ -15,11 +15,11 @@ def test_a_known_curve_is_recovered():
 
 def test_the_advice_follows_the_costs(corrupt):
     curve = advice.Curve(corrupt(0.3))
-    cheap_checks, cheap_labels = (curve.advise(Costs(*x, 300)) for x in [(2, 100), (300, 1)])
+    cheap_checks, cheap_labels = (curve.advise(Costs(*x, 300), 300) for x in [(2, 100), (300, 1)])
     assert (cheap_checks.choice, cheap_checks.checks, cheap_checks.new_labels) == ("clean", 150, 3)
     assert cheap_checks.errors == pytest.approx(150, rel=0.1)
     assert cheap_labels.choice == "label" and cheap_labels.difference.high <= 0
-    between = {curve.advise(Costs(x, 1, 300)).choice for x in np.geomspace(2, 30, 12)}
+    between = {curve.advise(Costs(x, 1, 300), 300).choice for x in np.geomspace(2, 30, 12)}
     assert "cannot tell" in between
 
 

@@ -26,7 +26,7 @@ def test_the_files_keep_ids_and_classes_as_text(case, tmp_path):
     dataset = dataclasses.replace(
         case.bench.dataset, labels=labels, num_classes=4, class_names=("NA", "<i>", "$x^$", "lone")
     )
-    found = audit.audit(dataclasses.replace(dataset, ids=ids), out=tmp_path)
+    found = audit.audit(dataclasses.replace(dataset, ids=ids), seed=np.int64(0), out=tmp_path)
     suspects, predictions = table(tmp_path / "suspects.csv"), table(tmp_path / "predictions.csv")
     assert list(suspects) == ["node", "given_label", "suggested_label", "score", "flagged"]
     assert len(suspects) == 601 and suspects["score"].astype(float).is_monotonic_decreasing
@@ -48,7 +48,7 @@ def test_the_files_keep_ids_and_classes_as_text(case, tmp_path):
     assert "learned nothing" in str(nothing) and nothing.advice is None
     assert set(table(tmp_path / "suspects.csv")["flagged"]) == {"False"}
     assert json.loads((tmp_path / "audit.json").read_text())["noise_rate"] is None
-    assert not any((tmp_path / "figures").iterdir())
+    assert not any(tmp_path.glob("figures/*"))
     with (tmp_path / "suspects.csv").open("a") as file:
         file.write("checked up to here\n")
     with pytest.raises(UserError, match="was edited"):

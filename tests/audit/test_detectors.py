@@ -43,7 +43,7 @@ def test_a_label_never_vouches_for_itself(case):
         np.testing.assert_allclose(
             changed.opinions[name].scores[100], opinion.scores[100], atol=2e-3
         )
-        assert not np.allclose(changed.opinions[name].scores, opinion.scores, atol=1e-3)
+    assert not np.allclose(changed.model.probabilities, case.model.probabilities, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", DETECTORS)
@@ -87,7 +87,9 @@ def test_noise_in_one_class_is_not_spread_over_all():
     truth = rng.integers(4, size=2000)
     beliefs = scipy.special.softmax(3 * np.eye(4)[truth] + rng.normal(size=(2000, 4)), axis=1)
     given = np.where((truth == 0) & (rng.random(2000) < 0.3), 2, truth)
-    matrix = noise_model.fit({"one": Opinion(beliefs, is_linear=False)}, given).matrix
+    model = noise_model.fit({"one": Opinion(beliefs, is_linear=False)}, given)
+    matrix = model.matrix
+    assert np.median(model.suspicion[given != truth]) > 0.8
     assert matrix[0, 2] == pytest.approx(0.3, abs=0.05) and (matrix.diagonal()[1:] > 0.97).all()
 
 

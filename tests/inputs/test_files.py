@@ -68,6 +68,7 @@ SAVINGS = {
     "padded title": lambda text: "My graph,,\n,,\n" + text,
     "title with a comma": lambda text: "Exported by me, today\n" + text,
     "title and semicolons": lambda text: "Export, May\n" + SAVINGS["semicolons"](text),
+    "title with a name": lambda text: '"Node" data,labels\n' + text,
     "separator line": lambda text: "sep=,\n" + text,
     "spaces": lambda text: text.replace(",", " , "),
     "quotes": lambda text: "".join(f'"{x}"\n'.replace(",", '","') for x in text.splitlines()),
@@ -113,7 +114,7 @@ def test_other_names_and_encodings(read, changes):
         ({"nodes": NODES + "8,EU,1,5,Oslo,a\n"}, "row 6: cell 6 has no column name"),
         ({"nodes": NODES + "Total,,0.25,,\n"}, "row 6: .* totals"),
         ({"nodes": NODES + "8,eu,1,Oslo,a\n"}, r"'EU' \(row 3\) and 'eu' \(row 6\)"),
-        ({"nodes": NODES + '8,"EU,1,Oslo,a\n'}, "row 6: .* quotes"),
+        ({"nodes": NODES + '8,"EU,1,Oslo,a\n'}, "row 6: a quote is not closed"),
         ({"nodes": NODES.replace("1.25", "about 1")}, "row 3: 'score' holds 'about 1'"),
         ({"nodes": NODES.replace("1.25", "inf")}, "row 3: 'score' is infinite"),
         ({"nodes": 'id,y,x\n007,a,"1,234"\n7,b,2\n=1+1,,3\n<b>,,4'}, "fraction or thousands"),
@@ -122,6 +123,13 @@ def test_other_names_and_encodings(read, changes):
         ({"nodes": NODES.replace("tags", "city")}, "two columns named 'city'"),
         ({"nodes": "id,label\n"}, "no rows"),
         ({"nodes": ""}, "is empty"),
+        ({"edges": "007,7,7,<b>\n7,<b>,007,007\n"}, "ids beyond its second column"),
+        ({"nodes": NODES.replace("1.25", "3 kg")}, "row 3: 'score' holds '3 kg'"),
+        ({"nodes": NODES.replace(",NA,", ",1,").replace("7,EU", "7,1.0")}, "in their spelling"),
+        (
+            {"nodes": 'id,y,v\n007,a,"[0.5, 1.5]"\n7,b,[0.5]\n=1+1,,[1.5 2]\n<b>,,[.1 .2]'},
+            "row 3: 'v'",
+        ),
         ({"id_column": "who"}, "no column 'who'"),
         ({"features": "absent.csv"}, "Cannot read absent.csv"),
     ],
@@ -136,7 +144,24 @@ def test_columns_that_would_give_the_label_away_or_say_nothing_are_left_out(read
     nodes = "\n".join(["id,label,code,user_id,nick,joined,same,views", *rows])
     dataset = read(nodes, "0,1\n")
     np.testing.assert_allclose(dense(dataset).ravel(), scipy.stats.zscore(range(8)), rtol=1e-6)
-    assert "as a copy of the label: 'code'" in "".join(dataset.notes)
+    assert "the label, or nearly: 'code'" in "".join(dataset.notes)
+
+
+def test_a_copy_of_the_label_stays_out_once_a_label_is_corrected():
+    old = np.arange(150) % 3
+    nodes = pd.DataFrame({"label": np.r_[1, old[1:]], "old": old, "is_two": old == 2})
+    nodes["weak"] = np.where(np.arange(150) < 40, 0, old)
+    assert inputs.from_tables(nodes, [(0, 1)]).features.shape[1] == 1
+
+
+def test_a_column_of_ids_comes_before_the_row_numbers(read):
+    nodes = pd.DataFrame({"paper_id": [2, 1, 0], "label": list("aab")})
+    for dataset in (inputs.from_tables(nodes, [(2, 1)]), read(nodes.to_csv(), ",0,1\n0,2.0,1\n")):
+        assert dataset.ids.tolist() == ["2", "1", "0"] and dataset.adjacency[0, 1] == 1
+
+
+def test_an_edge_is_not_taken_for_a_header(read):
+    assert read("id,label\na,x\nb,y\nu,x\nv,y\n", "a,b\nu,v\nb,u\n").num_edges == 3
 
 
 def test_numbers_with_gaps_and_thousands(read):

@@ -1,3 +1,4 @@
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,6 +42,12 @@ def test_a_frame_of_numbers_with_an_index_for_ids():
     dataset = inputs.from_tables(nodes, pd.DataFrame([(0, 2), (1, 2)]))
     assert dataset.class_names == ("2", "10") and dataset.labels.tolist() == [1, -1, 0]
     assert dataset.ids.tolist() == ["0", "1", "2"] and dataset.num_edges == 2
+
+
+@pytest.mark.parametrize("wrap", [list, jnp.array, lambda x: np.array(x)[:, None]])
+def test_labels_in_any_container(wrap):
+    dataset = inputs.from_matrices([(0, 1), (2, 3)], wrap([0, 1, -1, 1]))
+    assert dataset.labels.tolist() == [0, 1, -1, 1] and dataset.adjacency[0, 1] == 1
 
 
 def test_ids_must_differ():

@@ -16,7 +16,7 @@ def beta_mixture(case: Case) -> Verdict:
 
 
 def beta_posterior(losses: np.ndarray) -> np.ndarray:
-    """The high component's posterior, made to rise with the loss up to its peak and stay there."""
+    """The high component's posterior, held level where it would fall as the loss rises."""
 
     def matching(mean: np.ndarray, variance: np.ndarray) -> Any:
         size = np.maximum(mean * (1 - mean) / variance - 1, 1e-3)
@@ -28,7 +28,8 @@ def beta_posterior(losses: np.ndarray) -> np.ndarray:
     # The posterior of Beta(2, 1) against Beta(1, 2) is x itself.
     posterior = _maximise(inner, inner, matching, steps=10)
     grid = np.linspace(0.001, 0.999, 100)
-    return posterior(np.minimum(x, grid[posterior(grid).argmax()]))
+    peak = 1 + posterior(grid[1:]).argmax()
+    return posterior(np.clip(x, grid[posterior(grid[:peak]).argmin()], grid[peak]))
 
 
 def gaussian_posterior(x: np.ndarray) -> np.ndarray:

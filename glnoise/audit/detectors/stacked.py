@@ -6,9 +6,7 @@ from glnoise.audit.detectors.verdict import Case, Verdict
 
 
 def stacked(case: Case) -> Verdict:
-    posterior = case.model.posterior[case.is_given]
-    # Summed over the other classes, since one less the own would round to zero.
-    chances = posterior.sum(axis=1, where=case.given[:, None] != np.arange(posterior.shape[1]))
+    chances = case.model.suspicion[case.is_given]
     return Verdict(chances, best_expected_f1(chances))
 
 

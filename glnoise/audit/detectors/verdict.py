@@ -34,7 +34,7 @@ class Bench:
 
     @functools.cached_property
     def backbones(self) -> Backbones:
-        return Backbones(self.dataset, self.num_classes)
+        return Backbones(self.dataset, self.graph, self.num_classes)
 
     @functools.cached_property
     def gcn(self) -> Folds:
@@ -60,7 +60,7 @@ class Case:
 
     @functools.cached_property
     def opinions(self) -> dict[str, Opinion]:
-        return self.bench.backbones.opinions(self.labels, self.seed)
+        return self.bench.backbones.opinions(self.labels, self._gcn, self.seed)
 
     @functools.cached_property
     def model(self) -> noise_model.NoiseModel:
@@ -74,10 +74,14 @@ class Case:
         }
         return {name: float(np.mean(guess == self.given)) for name, guess in guesses.items()}
 
-    @functools.cached_property
+    @property
     def out_of_fold(self) -> np.ndarray:
         """`[n, C]`, a five-fold GCN's probabilities for the labelled nodes."""
-        return self.bench.gcn(self.labels, self.seed).unseen[self.is_given]
+        return self._gcn[self.is_given]
+
+    @functools.cached_property
+    def _gcn(self) -> np.ndarray:
+        return self.bench.gcn(self.labels, self.seed).unseen
 
 
 def at_labels(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
