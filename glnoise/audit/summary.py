@@ -32,9 +32,13 @@ def sentences(found: "Audit") -> list[str]:
     )
     if max(rate.high - rate.value, rate.value - rate.low) > _PRECISION:
         estimate += " It cannot be told to within 5 points from these labels."
+    count = found.suspects["flagged"].sum()
+    flagged = f"Flagged: {count:,} of {len(found.suspects):,} labels."
+    if count and not rate.low:
+        flagged += " They may all be right: take them as an order in which to check, not as errors."
     return [
         *found.remarks,
-        f"Flagged: {found.suspects['flagged'].sum():,} of {len(found.suspects):,} labels.",
+        flagged,
         estimate,
         f"The backbone that suits this graph best is {best['backbone']!r}. Without seeing a node's"
         f" label, it agrees with {best['agreement']:.1%} of them.",
@@ -50,6 +54,6 @@ def _advice(advice: Advice, backbone: str | None) -> str:
         f"{_CHOICES[advice.choice]} Checking the top {advice.checks:,} suspects would correct about"
         f" {advice.errors:,.0f} labels and gain {points(advice.cleaning)} points of accuracy."
         f" {advice.new_labels:,} new labels, as noisy as the others, would gain"
-        f" {points(advice.labelling)}. The difference is {points(advice.difference)}. These are 95%"
-        f" intervals, for the backbone {backbone!r}."
+        f" {points(advice.labelling)}. The difference is {points(advice.difference)}. These figures are"
+        f" for the backbone {backbone!r}, and their 95% intervals assume that its curve goes on."
     )

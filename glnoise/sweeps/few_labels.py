@@ -56,6 +56,8 @@ class FewLabels(Protocol):
     settings: ClassVar = {
         "*": {"epochs": 1000, "patience": 200, "select": "accuracy"},
         "mlp": {"hidden": 16, "use_bias": False},
+        # At its authors' weight, unbalanced labels collapse onto the largest class.
+        "grand": {"consistency": 0.1},
         "labelprop": {"epochs": 50, "patience": 0, "select": "last"},
     }
     by_dataset: ClassVar = {
@@ -68,7 +70,7 @@ class FewLabels(Protocol):
         },
         "grand": {
             "citeseer": {
-                **{"steps": 2, "samples": 2, "temperature": 0.3, "consistency": 0.7},
+                **{"steps": 2, "samples": 2, "temperature": 0.3},
                 **{"input_dropout": 0.0, "dropout": 0.2},
             },
             "pubmed": {
@@ -85,7 +87,7 @@ class FewLabels(Protocol):
             | {"temperature": 0.7, "pre_epochs": 1500},
         },
         "bgrl": {
-            "citeseer": _views(0.3, 0.2, 0.2, 0),
+            "citeseer": _views(0.5, 0.5, 0.5, 0.5),
             "pubmed": _views(0, 0.4, 0.2, 0.1),
             "amazon_cs": _views(0.2, 0.5, 0.1, 0.4),
             "amazon_photo": _views(0.1, 0.4, 0.2, 0.1) | {"pre_lr": 1e-4},

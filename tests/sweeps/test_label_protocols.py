@@ -112,10 +112,10 @@ PUBLISHED = [
         "amazon_cs": (0.005, 1e-2, 0.5, 0.5, 0.8, 0.2, 0.1),
         "amazon_photo": (0.1, 1e-2, 1.0, 0.5, 0.8, 0.2, 0.1),
     }),
-    (FEW, "grand", GRAND, {
-        "cora": (8, 4, 0.5, 1.0, 0.5, 0.5, 0.01),
-        "citeseer": (2, 2, 0.3, 0.7, 0, 0.2, 0.01),
-        "pubmed": (5, 4, 0.2, 1.0, 0.6, 0.8, 0.2),
+    (FEW, "grand", GRAND, {  # All but the consistency, which validation chose.
+        "cora": (8, 4, 0.5, 0.1, 0.5, 0.5, 0.01),
+        "citeseer": (2, 2, 0.3, 0.1, 0, 0.2, 0.01),
+        "pubmed": (5, 4, 0.2, 0.1, 0.6, 0.8, 0.2),
     }),
     (FEW, "grace", GRACE, {
         "cora": (0.3, 0.2, 0.4, 0.4, 5e-4, 128, False, 0.4, 200),
