@@ -54,6 +54,6 @@ def _advice(advice: Advice, backbone: str | None) -> str:
         f"{_CHOICES[advice.choice]} Checking the top {advice.checks:,} suspects would correct about"
         f" {advice.errors:,.0f} labels and gain {points(advice.cleaning)} points of accuracy."
         f" {advice.new_labels:,} new labels, as noisy as the others, would gain"
-        f" {points(advice.labelling)}. The difference is {points(advice.difference)}. These figures are"
-        f" for the backbone {backbone!r}, and their 95% intervals assume that its curve goes on."
+        f" {points(advice.labelling)}. The difference is {points(advice.difference)}. These figures"
+        f" are for the backbone {backbone!r}. Their 95% intervals assume that its curve goes on."
     )

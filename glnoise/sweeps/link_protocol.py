@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from glnoise import links
+from glnoise.data import Dataset
 from glnoise.errors import UserError, choose
 from glnoise.sweeps.catalogue import Catalogue, Entry
 from glnoise.sweeps.protocols import Protocol
@@ -18,6 +19,7 @@ from glnoise.sweeps.settings import (
 )
 
 NAMES = [prefix + model for model in links.MODELS for prefix in ("", "cpl:", "cpl_random:")]
+_LARGEST_ROW = 32
 _ABLATED = "cpl:gae"
 _VIEWS = {
     "feature_view": "feature dropout",
@@ -41,6 +43,13 @@ class LinkPrediction(Protocol):
             "view_draws": 2,
         },
     }
+
+    def preprocess(self, dataset: Dataset) -> Dataset:
+        # Adam's first steps grow with a row's sum, and on larger rows they kill every ReLU.
+        excess = abs(dataset.features).sum() / dataset.num_nodes / _LARGEST_ROW
+        if excess <= 1:
+            return dataset
+        return dataclasses.replace(dataset, features=dataset.features / excess)
 
 
 class _LinkCatalogue(Catalogue):

@@ -87,6 +87,7 @@ def sweep_links(
         raise UserError("Name at least one dataset, and each only once.")
     if not train_shares:
         raise UserError("Give at least one training share.")
+    datasets = [LinkPrediction().preprocess(dataset) for dataset in datasets]
     with tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as path:
         folder = Folder(path)
         stored = folder.method_labels()

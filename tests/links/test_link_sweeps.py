@@ -13,7 +13,7 @@ from glnoise.errors import UserError
 from glnoise.links.pairs import Edges
 from glnoise.sweeps import Folder
 from glnoise.sweeps import links as sweeping
-from glnoise.sweeps.link_protocol import configure_links
+from glnoise.sweeps.link_protocol import LinkPrediction, configure_links
 from glnoise.sweeps.links import sweep_links
 
 SETTINGS = {"epochs": 30, "rounds": 2, "links": 15, "hidden": 8, "dropout": 0.2}
@@ -62,6 +62,12 @@ def test_the_round_is_picked_on_validation_and_round_0_is_the_plain_model(folder
         assert [*run[["best_round", *scores]]] == [*best[["round", *scores]]]
         assert [*own.iloc[0][scores]] == [*runs.loc["gae", split][scores]]
         assert [*own["pseudo_links"]] == ([0] if method == "gae" else [0, 15, 30])
+
+
+def test_only_large_features_are_scaled_down(small):
+    assert LinkPrediction().preprocess(small) is small
+    large = LinkPrediction().preprocess(dataclasses.replace(small, features=small.features * 1000))
+    assert abs(large.features).sum(axis=1).mean() == pytest.approx(32, rel=1e-4)
 
 
 def test_a_tie_goes_to_the_earlier_round():
@@ -135,10 +141,8 @@ def test_a_sweep_resumes_and_does_not_depend_on_the_other_methods(sweep, folder,
         sweep(["cpl_random:gae"], tmp_path, {"links": 3})
 
 
-def test_a_run_that_diverges_is_reported_as_failed(graph, sweep, tmp_path):
-    huge = dataclasses.replace(graph, features=1e30 * graph.features)
-    candidates = configure_links(METHODS, {"*": SETTINGS})
-    runs = sweep_links([huge], candidates, runs=1, train_shares=[30], out=tmp_path, progress=False)
+def test_a_run_that_diverges_is_reported_as_failed(sweep, tmp_path):
+    runs = sweep(METHODS, tmp_path, {"lr": 1e30}, runs=1)
     assert (runs["status"] == "failed").all() and runs["test_auc"].isna().all()
     assert "3 of 3 runs failed" in reports.publish(tmp_path)
 
