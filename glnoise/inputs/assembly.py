@@ -87,9 +87,8 @@ def classes(texts: pd.Series, source: str = "The labels") -> tuple[np.ndarray, l
         )
     spellings: dict[str, str] = {}
     for name in names:
-        if (
-            other := spellings.setdefault(re.sub(r"^(\d+)\.0$", r"\1", folded(name)), name)
-        ) != name:
+        plain = re.sub(r"^(\d+)\.0$", r"\1", folded(name))
+        if (other := spellings.setdefault(plain, name)) != name:
             first, second = ((texts == x).idxmax() for x in (other, name))
             raise UserError(
                 f"{source}: the classes {other!r} (row {first}) and {name!r} (row {second}) differ"

@@ -178,6 +178,8 @@ def _delimited(name: str, text: str) -> Table:
 def _decimal_mark(rows: list[list[str]], separator: str) -> str | None:
     cells = set(itertools.chain.from_iterable(rows))
     marks = [mark for mark, fraction in _FRACTIONS.items() if any(map(fraction.fullmatch, cells))]
-    if not marks and separator == ";" and any(re.search(r"\d,\d", cell) for cell in cells):
+    # With semicolons, points may be those of ids or dates.
+    has_commas = any(re.search(r"\d,\d", cell) for cell in cells)
+    if separator == ";" and ("," in marks or (has_commas and not marks)):
         return ","
     return marks[0] if marks else None

@@ -170,6 +170,11 @@ def test_numbers_with_gaps_and_thousands(read):
     np.testing.assert_allclose(dense(read(nodes, "1;2\n")), expected, atol=1e-6)
 
 
+def test_points_in_class_names_do_not_hide_decimal_commas(read):
+    dataset = read("id;label;x\n1;1.1;0,5\n2;1.2;2,25\n3;1.1;1,5\n", "1;2\n")
+    assert dense(dataset).ravel().tolist() == [0.5, 2.25, 1.5]
+
+
 def test_feature_files_agree(read, tmp_path):
     nodes = "id,label\n007,NA\n7,EU\n=1+1,\n<b>,EU\n"
     assert (dense(read(nodes)) == np.eye(4)).all()
