@@ -42,11 +42,15 @@ def test_markup_stays_text():
 
 
 @pytest.mark.parametrize("dtype", [object, "str", "category"])
-@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@a", "\t=1", " =1"])
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@a", "\t=1", " =1"])
 def test_csv_neutralises_formulas_but_not_numbers(text, dtype):
     frame = pd.DataFrame({text: pd.Series([text], dtype=dtype), "gap": -0.5})
     assert csv_text(frame) == f"'{text},gap\n'{text},-0.5\n"
     assert frame[text][0] == text
+
+
+def test_csv_leaves_a_class_named_minus_one_as_typed():
+    assert csv_text(pd.DataFrame({"label": ["-1"]})) == "label\n-1\n"
 
 
 def test_file_stems_are_safe_and_distinct():

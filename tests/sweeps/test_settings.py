@@ -34,7 +34,8 @@ def test_every_name_builds_under_every_protocol(protocol):
         if "rounds" in settings:
             assert steps - settings["rounds"] == (candidate.label != "r2lp")
         else:
-            assert steps == (21 if candidate.label in ("grace", "bgrl") else settings["epochs"])
+            fixed = {"auto": 1, "grace": 21, "bgrl": 21}
+            assert steps == fixed.get(candidate.label, settings["epochs"])
         assert candidate.override(settings).settings == settings
 
 

@@ -9,8 +9,8 @@ from glnoise.data.dataset import Dataset
 
 def read(name: str, content: bytes) -> Dataset:
     with np.load(io.BytesIO(content), allow_pickle=False) as file:
-        parts = file["node_features"], file["edges"], file["node_labels"]
-        return Dataset.from_arrays(name, *parts, public_split=first_split(file))
+        split, parts = first_split(file), ("node_features", "edges", "node_labels")
+        return Dataset.from_arrays(name, *(file[part] for part in parts), public_split=split)
 
 
 def first_split(file: np.lib.npyio.NpzFile) -> list[np.ndarray]:
