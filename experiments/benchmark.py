@@ -9,11 +9,13 @@ from absl import flags
 
 from glnoise import reports, sweeps
 from glnoise.cli import main, options
+from glnoise.methods.ensemble.auto import ABLATIONS
 
 FLAGS = flags.FLAGS
 options.define_sweep_flags(["gcn"], ["clean", "uniform", "pair"], rates="0.3")
 options.define_cluster_flags()
 flags.DEFINE_integer("runs", 10, "Runs, each with its own noise. With --labels, one for each row.")
+flags.DEFINE_bool("ablate", False, "Also run auto without each of its parts.")
 
 
 def benchmark() -> None:
@@ -21,9 +23,13 @@ def benchmark() -> None:
     if FLAGS.labels and not FLAGS["runs"].present:
         labels = sweeps.read_labels(FLAGS.labels)
         runs = len(labels) if labels.ndim == 2 else runs
-    plan = options.plan("benchmark", sweeps.NoisyGL(), baseline=False, splits=runs)
-    plan.sweep.run(plan.candidates, plan.out)
-    print(reports.publish(plan.out))
+    sweep, candidates, out = options.plan(
+        "benchmark", sweeps.NoisyGL(), baseline=False, splits=runs
+    )
+    if FLAGS.ablate:
+        candidates += sweeps.variants(candidates, "auto", ABLATIONS)
+    sweep.run(candidates, out)
+    print(reports.publish(out))
 
 
 if __name__ == "__main__":

@@ -47,6 +47,13 @@ def of_degree(adjacency: Matrix) -> np.ndarray:
     return standardised(np.hstack([degrees, neighbour_mean(adjacency, degrees)]))
 
 
+def of_counts(features: Matrix, adjacency: Matrix) -> np.ndarray:
+    """`[N, 4]`: how many features and neighbours a node has, and has around it, on equal scales."""
+    counts = np.log1p(np.column_stack([(features != 0).sum(axis=1), adjacency.sum(axis=1)]))
+    columns = np.hstack([counts, neighbour_mean(adjacency, counts)]).T
+    return np.hstack([standardised(column[:, None]) for column in columns])
+
+
 def convolution(adjacency: Matrix, self_loops: int = 1) -> Any:
     """D^(-1/2)(A + sI)D^(-1/2)."""
     matrix = adjacency + self_loops * scipy.sparse.eye_array(adjacency.shape[0])

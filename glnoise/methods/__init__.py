@@ -1,9 +1,9 @@
 """Ways to learn from given labels, each a small record of pure functions."""
 
 from glnoise import losses
-from glnoise.methods.auto import auto
 from glnoise.methods.base import Checkpoint, Method, Round, Schedule, Task
 from glnoise.methods.blocks.memory import remembering
+from glnoise.methods.ensemble.auto import auto
 from glnoise.methods.few.bgrl import bgrl
 from glnoise.methods.few.cgpn import PoissonPair, cgpn
 from glnoise.methods.few.glp import glp
@@ -41,13 +41,14 @@ from glnoise.models.grand import RandomPropagation
 from glnoise.models.transformer import Transformer
 
 _FIFTY_ITERATIONS = {"epochs": 50, "select": "either"}
-# Like its own settings, the medians of the seven sets that its authors give for Cora-ML.
+# Like its own settings, the medians of the seven sets that its authors give for Cora-ML. Their
+# learning rate is left out, since it fails on wide dense features.
 _DNDNET = {"hidden": 136, "dropout": 0.201, "input_dropout": 0.201, "fan_in": True}
-_DNDNET |= {"lr": 0.0581, "weight_decay": 0.00181, "patience": 100}
+_DNDNET |= {"weight_decay": 0.00181, "patience": 100}
 
 METHODS: dict[str, Recipe] = {
     "apl": Recipe.from_loss(losses.APL),
-    "auto": Recipe(auto),
+    "auto": Recipe(auto, version=2),
     "backward": Recipe(backward),
     "bgrl": Recipe(bgrl, None, deterministic=True),
     "ce": Recipe.from_loss(losses.CrossEntropy),

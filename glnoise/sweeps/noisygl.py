@@ -42,6 +42,7 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
     # These two are not NoisyGL's, so their settings are their authors'. DnD-Net has a set for each
     # kind and rate of noise, which no method is told: here are the medians.
     "dndnet": {
+        "cora cora_ml dblp": {"lr": 0.0581},
         "citeseer": {
             **{"hidden": 131, "dropout": 0.0752, "input_dropout": 0.0752, "lr": 0.0902},
             **{"weight_decay": 0.0498, "steps": 16, "perturbed_share": 0.471, "plain_vote": 0.883},
@@ -54,7 +55,7 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
         },
     },
     "icgnn": {
-        "amazon_photo": {
+        "amazon_photo amazon_cs": {
             **{"attribute_weight": 0.8, "warmup": 15, "temperature": 1.0},
             **{"candidates": 100, "discount": True},
         },

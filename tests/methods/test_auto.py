@@ -7,7 +7,8 @@ import scipy.special
 
 from glnoise import data, graph, methods, models, training
 from glnoise.data import embeddings
-from glnoise.methods.auto import classify, describe
+from glnoise.methods.ensemble.linear import classify
+from glnoise.methods.ensemble.views import describe
 
 KEY = jax.random.key(0)
 

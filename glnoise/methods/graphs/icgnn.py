@@ -76,7 +76,7 @@ def icgnn(
     neighbours: Count = 5,
     attribute_weight: Share = 0.85,
     warmup: Count = 28,
-    temperature: Positive = 0.3,
+    temperature: Positive = 1.0,
     discount: bool = False,
     pseudo: Weight = 1.0,
     mixed: bool = False,
@@ -96,7 +96,8 @@ def icgnn(
       neighbours: The degree of the graph that joins training nodes with similar hidden vectors.
       attribute_weight: The weight of contradiction on that graph. The given graph has the rest.
       warmup: After so many epochs, that weight's excess over ½ grows in proportion to the epoch.
-      temperature: Sharpens the diffused predictions. At 1 they are not even normalised.
+      temperature: Sharpens the diffused predictions. At 1 they are not even normalised. Below
+        that, it may collapse into one class on a graph that is not homophilous.
       discount: Scale the trust in each label by the share of the labels that seem clean.
       pseudo: The weight of the unlabelled nodes' loss.
       mixed: Pseudo-label only confident nodes, and take half of the target from their own class.

@@ -1,0 +1,1 @@
+"""`auto`, and the members that it averages."""
