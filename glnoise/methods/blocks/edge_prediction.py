@@ -4,8 +4,18 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Listed, Scalar, node_mask, whole
+from glnoise.graph import Linked, Links, Listed, Scalar, node_mask, whole, with_hop
 from glnoise.methods.base import Array
+from glnoise.models import GCN
+
+
+def encoder(width: int) -> GCN:
+    return GCN(width, hidden=width, dropout=0.0)
+
+
+def linked(graph: GraphsTuple, *links: Links) -> GraphsTuple:
+    """The graph with these predicted edges added to its own."""
+    return with_hop(graph, Linked.of(whole(graph), *links))
 
 
 def weights(embeddings: Array, ids: Array, threshold: Scalar) -> Array:

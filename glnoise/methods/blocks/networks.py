@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
 from glnoise.methods.base import Array, Method, Task, Terms
-from glnoise.methods.supervised import Params, Training, minimise, with_dropout
-from glnoise.models import Model
+from glnoise.methods.supervised import Objective, Params, Training, minimise, with_dropout
+from glnoise.models import GCN, Linear, Model
 
 
 def rows(features: Array) -> GraphsTuple:
@@ -20,6 +21,29 @@ def init_each(key: Array, graph: GraphsTuple, **networks: Model) -> dict[str, Pa
     """Independent parameters for each network, by its name."""
     keys = jax.random.split(key, len(networks))
     return {name: net.init(k, graph) for k, (name, net) in zip(keys, networks.items(), strict=True)}
+
+
+def with_side_outputs(network: nn.Module, training: Training, terms: Objective) -> Method:
+    """As `descend`, for a network of several outputs. The first is its prediction."""
+    return minimise(
+        training,
+        lambda key, task: network.init(key, task.graph),
+        terms,
+        lambda params, task: network.apply(params, task.graph)[0],
+    )
+
+
+def projection(h: Array, activation: Callable[[Array], Array]) -> Array:
+    """The two-layer head of a contrastive loss. Call it inside a compact module."""
+    inner = activation(Linear(h.shape[1], fan_in=True, name="projection0")(h))
+    return Linear(h.shape[1], fan_in=True, name="projection1")(inner)
+
+
+def with_hidden(model: GCN, params: Params, graph: GraphsTuple) -> tuple[Array, Array]:
+    """The logits, and the last hidden layer, for which they stand in if there is none."""
+    outputs: Any = model.apply(params, graph, mutable="intermediates")
+    logits, seen = outputs
+    return logits, seen["intermediates"]["hidden"][-1] if model.layers > 1 else logits
 
 
 def both_with_dropout(

@@ -26,8 +26,9 @@ def with_labels(task: Task, labels: Array) -> Task:
     return task._replace(labels=labels, train=labels >= 0, max_train=None)
 
 
-def confidence(logits: Array) -> Array:
-    return jax.nn.softmax(logits).max(axis=1)
+def unlabelled(labels: Array, task: Task) -> Array:
+    """The nodes that have neither a given label nor a pseudo-label."""
+    return task.others & (labels < 0)
 
 
 def from_snapshot(

@@ -1,10 +1,11 @@
-"""Per-node loss terms, from logits."""
+"""What methods work out for each node from its logits: losses, confidences and targets."""
 
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from glnoise.graph import Scalar
 from glnoise.losses import CrossEntropy, masked_mean
 from glnoise.methods.base import Array, Task
 
@@ -32,3 +33,17 @@ def symmetric_kl(first: Array, second: Array) -> Array:
 def at_label(rows: Array, labels: Array) -> Array:
     """`rows[i, labels[i]]`, and zero for a label of -1. Its gradient needs no scatter."""
     return jnp.where(labels[..., None] == jnp.arange(rows.shape[-1]), rows, 0).sum(axis=-1)
+
+
+def confidence(logits: Array) -> Array:
+    return jax.nn.softmax(logits).max(axis=1)
+
+
+def sharpened(p: Array, temperature: Scalar) -> Array:
+    """Probabilities raised to the inverse of `temperature`, and normalised."""
+    return jax.nn.softmax(jnp.log(jnp.maximum(p, 1e-37)) / temperature)
+
+
+def predicted_at(where: Array, logits: Array, labels: Array) -> Array:
+    """The labels, with the predicted class in their place at these nodes."""
+    return jnp.where(where, logits.argmax(axis=1), labels).astype(labels.dtype)

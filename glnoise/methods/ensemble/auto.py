@@ -11,13 +11,14 @@ from glnoise.methods.base import Array, Method, Schedule, Task
 from glnoise.methods.blocks.diffusion import pagerank
 from glnoise.methods.ensemble.linear import classify, label_shares
 from glnoise.methods.ensemble.views import VIEWS, Views, describe
+from glnoise.methods.recipes import Settings
 from glnoise.methods.supervised import Training, supervised
 from glnoise.models import Model
 
 _ALL_VIEWS = "+".join(VIEWS)
 # The higher powers retreat to the large classes, which pays where a graph says little.
 _SHARE_POWERS = np.array([1, 2, 4])
-ABLATIONS = {
+ABLATIONS: dict[str, Settings] = {
     **{f"without {view}": {"views": "+".join(v for v in VIEWS if v != view)} for view in VIEWS},
     **{f"without {part}": {part: False} for part in ("network", "rebalance", "smooth")},
     **{f"without {part}": {part: 0} for part in ("unlabelled", "sharpness")},

@@ -11,9 +11,10 @@ from jraph import GraphsTuple
 from glnoise.graph import node_mask, views, whole
 from glnoise.limits import Count, Positive, Rate, Weight
 from glnoise.methods.base import Array, Method, Schedule, Task, Terms
+from glnoise.methods.blocks.networks import projection, with_side_outputs
 from glnoise.methods.blocks.pairs import Sample, info_nce
 from glnoise.methods.blocks.probe import probe
-from glnoise.methods.supervised import Params, Training, minimise
+from glnoise.methods.supervised import Params, Training
 from glnoise.models import Linear
 
 
@@ -28,8 +29,7 @@ class _Network(nn.Module):
         h, propagate = graph.nodes, functools.partial(whole(graph).symmetric, self_loops=1)
         for index, width in enumerate((2 * self.width, self.width)):
             h = activation(Linear(width, name=f"layer{index}")(h, propagate))
-        inner = nn.elu(Linear(self.width, fan_in=True, name="projection0")(h))
-        return h, Linear(self.width, fan_in=True, name="projection1")(inner)
+        return h, projection(h, nn.elu)
 
 
 def grace(
@@ -68,10 +68,5 @@ def grace(
         sample = Sample.of(keys[2], nodes, negatives)
         return {"contrast": info_nce(u, v, nodes, sample, temperature, within_view=True)}
 
-    encoder = minimise(
-        Training(pre_epochs, lr=pre_lr, weight_decay=pre_decay),
-        lambda key, task: network.init(key, task.graph),
-        terms,
-        lambda params, task: network.apply(params, task.graph)[0],
-    )
-    return probe(encoder, num_classes, schedule.select)
+    training = Training(pre_epochs, lr=pre_lr, weight_decay=pre_decay)
+    return probe(with_side_outputs(network, training, terms), num_classes, schedule.select)

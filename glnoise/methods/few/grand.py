@@ -7,7 +7,7 @@ from glnoise.graph import node_mask
 from glnoise.limits import Depth, Positive, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
-from glnoise.methods.blocks.terms import given_label_loss
+from glnoise.methods.blocks.terms import given_label_loss, sharpened
 from glnoise.methods.supervised import Params, Training, descend, with_dropout
 from glnoise.models.grand import RandomPropagation
 
@@ -32,7 +32,7 @@ def grand(
         keys = jax.random.split(key, samples)
         logits = jax.lax.map(lambda key: with_dropout(model, key, params, task.graph), keys)
         p = jax.nn.softmax(logits)
-        target = jax.nn.softmax(jnp.log(jax.lax.stop_gradient(p).mean(axis=0)) / temperature)
+        target = sharpened(jax.lax.stop_gradient(p).mean(axis=0), temperature)
         distances = jnp.square(p - target).sum(axis=2).mean(axis=0)
         return {
             "supervised": jax.vmap(lambda own: given_label_loss(own, task))(logits).mean(),

@@ -3,7 +3,6 @@
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 
 from glnoise.graph import node_mask, views, whole
 from glnoise.graph.features import unit_rows
@@ -11,7 +10,7 @@ from glnoise.limits import Count, Epoch, Positive, Share, Weight
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks.memory import remembering
 from glnoise.methods.blocks.pairs import Sample, info_nce
-from glnoise.methods.blocks.terms import given_label_loss
+from glnoise.methods.blocks.terms import at_label, given_label_loss, predicted_at
 from glnoise.methods.supervised import Descent, Params, Training, descend, with_dropout
 from glnoise.models import Model
 
@@ -63,12 +62,12 @@ def cgnn(
 def overruled(logits: Array, task: Task, threshold: Share) -> Array:
     """The training labels, each replaced by its neighbours' majority if they resemble the node."""
     hop, directions = whole(task.graph), unit_rows(logits)
-    classes = jnp.where(task.train, task.labels, logits.argmax(axis=1))
+    classes = predicted_at(~task.train, logits, task.labels)
     one_hot = jax.nn.one_hot(classes, logits.shape[1])
     edges = hop.adjacency
     similar = edges.with_values(edges.values * (edges.dots(directions, directions) > threshold))
     votes, similar_votes = hop.sum(one_hot), hop.replace(adjacency=similar).sum(one_hot)
     majority = votes.argmax(axis=1)
-    support = jnp.take_along_axis(similar_votes, majority[:, None], axis=1)[:, 0]
+    support = at_label(similar_votes, majority)
     is_overruled = task.train & (support > threshold * votes.max(axis=1))
-    return jnp.where(is_overruled, majority, task.labels).astype(task.labels.dtype)
+    return predicted_at(is_overruled, votes, task.labels)

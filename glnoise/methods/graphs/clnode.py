@@ -9,14 +9,14 @@ import jax.numpy as jnp
 from jax.scipy.special import entr
 from jraph import GraphsTuple
 
-from glnoise.graph import node_mask, whole
+from glnoise.graph import whole
 from glnoise.graph.features import unit_rows
 from glnoise.limits import Count, Epoch, Share, Weight
 from glnoise.methods.base import Array, Method, Task
 from glnoise.methods.blocks.clustering import group_means
 from glnoise.methods.blocks.ranking import Pacing
 from glnoise.methods.blocks.stages import Syllabus, curriculum
-from glnoise.methods.blocks.terms import at_label
+from glnoise.methods.blocks.terms import at_label, predicted_at
 from glnoise.methods.supervised import Training, supervised
 from glnoise.models import Linear, Model
 
@@ -58,8 +58,7 @@ def clnode(
     def judge(key: Array, task: Task) -> Syllabus:
         stage = supervised(probe, dataclasses.replace(training, epochs=pre_epochs, patience=0))
         best = task.fit(key, stage, task)
-        labels = jnp.where(task.train, task.labels, stage.logits(best, task).argmax(axis=1))
-        labels = jnp.where(node_mask(task.graph), labels, -1)
+        labels = predicted_at(task.others, stage.logits(best, task), task.labels)
         h: Any = probe.apply(best.state.params, task.graph, method="embed")
         return Syllabus(difficulty(h, labels, task, model.num_classes, global_weight))
 

@@ -11,9 +11,10 @@ from glnoise.limits import Count, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks.clustering import k_means
+from glnoise.methods.blocks.networks import with_side_outputs
 from glnoise.methods.blocks.node2vec import node2vec
 from glnoise.methods.blocks.terms import cross_entropy, given_label_loss
-from glnoise.methods.supervised import Params, Training, minimise, with_dropout
+from glnoise.methods.supervised import Params, Training, with_dropout
 from glnoise.models import Linear, Model
 
 _NODES_PER_WALK = 20
@@ -68,9 +69,4 @@ def cp(
             "community": community_weight * community,
         }
 
-    return minimise(
-        training,
-        lambda key, task: network.init(key, task.graph),
-        terms,
-        lambda params, task: network.apply(params, task.graph)[0],
-    )._replace(prepare=prepare, setup=setup)
+    return with_side_outputs(network, training, terms)._replace(prepare=prepare, setup=setup)

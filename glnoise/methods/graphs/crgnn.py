@@ -10,9 +10,10 @@ from jraph import GraphsTuple
 from glnoise.graph import node_mask, views
 from glnoise.limits import Count, Positive, Rate, Weight
 from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.blocks.networks import projection, with_side_outputs
 from glnoise.methods.blocks.pairs import Sample, info_nce
 from glnoise.methods.blocks.terms import given_label_loss
-from glnoise.methods.supervised import Params, Training, minimise, with_dropout
+from glnoise.methods.supervised import Params, Training, with_dropout
 from glnoise.models import Linear, Model
 
 
@@ -22,9 +23,7 @@ class _Projected(Model):
     @nn.compact
     def __call__(self, graph: GraphsTuple, train: bool = False) -> tuple[Array, Array]:
         h = self.encoder(graph, train)
-        inner = nn.relu(Linear(h.shape[1], fan_in=True, name="projection0")(h))
-        projection = Linear(h.shape[1], fan_in=True, name="projection1")(inner)
-        return Linear(self.num_classes, fan_in=True, name="head")(h), projection
+        return Linear(self.num_classes, fan_in=True, name="head")(h), projection(h, nn.relu)
 
 
 def crgnn(
@@ -62,9 +61,4 @@ def crgnn(
             "contrast": contrast * info_nce(u, v, nodes, sample, temperature, within_view=True),
         }
 
-    return minimise(
-        training,
-        lambda key, task: network.init(key, task.graph),
-        terms,
-        lambda params, task: network.apply(params, task.graph)[0],
-    )
+    return with_side_outputs(network, training, terms)

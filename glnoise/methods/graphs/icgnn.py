@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Hop, Linked, Listed, Sparse, node_mask, whole, with_hop
+from glnoise.graph import Hop, Listed, Sparse, node_mask, whole, with_hop
 from glnoise.graph.features import cosines, unit_rows
 from glnoise.limits import Count, Positive, Rate, Share, Weight
 from glnoise.losses import masked_mean
@@ -16,8 +16,8 @@ from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks import edge_prediction
 from glnoise.methods.blocks.diffusion import pagerank
 from glnoise.methods.blocks.mixture import lower_component
-from glnoise.methods.blocks.networks import init_each
-from glnoise.methods.blocks.terms import at_label, soft_cross_entropy
+from glnoise.methods.blocks.networks import init_each, with_hidden
+from glnoise.methods.blocks.terms import at_label, sharpened, soft_cross_entropy
 from glnoise.methods.supervised import Params, Training, minimise, with_dropout
 from glnoise.models import GCN
 
@@ -103,7 +103,7 @@ def icgnn(
       mixed: Pseudo-label only confident nodes, and take half of the target from their own class.
       confidence: With `mixed`, the probability that makes a node confident.
     """
-    encoder = GCN(edge_hidden, hidden=edge_hidden, dropout=0.0)
+    encoder = edge_prediction.encoder(edge_hidden)
 
     def setup(key: Array, task: Task) -> _Fixed:
         listed, hop = task.listed(), whole(task.graph)
@@ -119,15 +119,14 @@ def icgnn(
     def augment(params: Params, task: Task) -> tuple[Array, GraphsTuple]:
         e = unit_rows(encoder.apply(params["encoder"], task.graph))
         added: Any = task.derived.candidates.weighted(e, edge_threshold)
-        return e, with_hop(task.graph, Linked.of(whole(task.graph), added))
+        return e, edge_prediction.linked(task.graph, added)
 
     def clean_chances(params: Params, e: Array, task: Task, epoch: Array) -> Array:
         (listed, given, structural, _), edges = task.derived, whole(task.graph).adjacency
         # The hidden vectors come from the given edges alone, under their predicted weights.
         weights = edges.values * edge_prediction.thresholded(edges.dots(e, e), edge_threshold)
         graph = with_hop(task.graph, Hop.over(edges.with_values(weights)))
-        outputs: Any = model.apply(params["classifier"], graph, mutable="intermediates")
-        h = outputs[1]["intermediates"]["hidden"][-1] if model.layers > 1 else outputs[0]
+        _, h = with_hidden(model, params["classifier"], graph)
         attribute = _among_similar(h[listed.ids], given, neighbours, damping, 4 * iterations)
         # Unbounded, as in the authors' code: it passes 1, and the given graph's weight 0.
         share = 0.5 + (attribute_weight - 0.5) * jnp.maximum(epoch / warmup, 1)
@@ -138,8 +137,7 @@ def icgnn(
         logits = with_dropout(model, key, params["classifier"], graph)
         p = jax.nn.softmax(jax.lax.stop_gradient(logits))
         spread = pagerank(whole(task.graph), p, damping, iterations)
-        sharp = jax.nn.softmax(jnp.log(jnp.maximum(spread, 1e-37)) / temperature)
-        targets = jnp.where(temperature == 1, spread, sharp)
+        targets = jnp.where(temperature == 1, spread, sharpened(spread, temperature))
 
         chances = clean_chances(*jax.lax.stop_gradient((params, e)), task, epoch)
         clean = masked_mean(chances > 0.5, used)

@@ -6,12 +6,13 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Linked, Links, Listed, node_mask, whole, with_hop
+from glnoise.graph import Links, Listed, node_mask
 from glnoise.graph.features import cosines
 from glnoise.limits import Count, Share, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks import edge_prediction
+from glnoise.methods.blocks.edge_prediction import linked
 from glnoise.methods.blocks.memory import remembering
 from glnoise.methods.blocks.networks import init_each
 from glnoise.methods.blocks.terms import given_label_loss
@@ -53,7 +54,7 @@ def nrgnn(
       pseudo_sources: At most so many pseudo-labelled nodes send messages. They are a random
         sample, weighted to stand for all.
     """
-    encoder = GCN(edge_hidden, hidden=edge_hidden, dropout=0.0)
+    encoder = edge_prediction.encoder(edge_hidden)
 
     def setup(key: Array, task: Task) -> _Candidates:
         listed, graph = task.listed(), task.graph
@@ -82,13 +83,11 @@ def nrgnn(
         hears = task.others[:, None] & sample.used & (jnp.arange(len(e))[:, None] != ids)
         return Links(ids, hears * scale * edge_prediction.weights(e, ids, edge_threshold))
 
-    def linked(task: Task, *links: Links) -> GraphsTuple:
-        return with_hop(task.graph, Linked.of(whole(task.graph), *links))
-
     def graphs(params: Params, task: Task) -> tuple[Any, GraphsTuple, GraphsTuple]:
         e: Any = encoder.apply(params["encoder"], task.graph)
         to_labels = label_links(e, task)
-        return e, linked(task, to_labels), linked(task, to_labels, pseudo_links(e, task))
+        to_both = linked(task.graph, to_labels, pseudo_links(e, task))
+        return e, linked(task.graph, to_labels), to_both
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         e, miner_graph, graph = graphs(params, task)
@@ -105,7 +104,7 @@ def nrgnn(
 
     def mine(params: Params, task: Task) -> Any:
         e: Any = encoder.apply(params["encoder"], task.graph)
-        return model.apply(params["miner"], linked(task, label_links(e, task)))
+        return model.apply(params["miner"], linked(task.graph, label_links(e, task)))
 
     def heads(params: Params, task: Task) -> Array:
         logits: Any = model.apply(params["classifier"], graphs(params, task)[2])

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from glnoise.limits import Count, Share
 from glnoise.methods.base import Array, Method, Schedule, Task, Terms
 from glnoise.methods.blocks import ranking
-from glnoise.methods.blocks.terms import given_label_loss
+from glnoise.methods.blocks.terms import given_label_loss, predicted_at
 from glnoise.methods.supervised import Descent, Training, supervised
 from glnoise.models.glognn import GloGNN
 
@@ -62,8 +62,7 @@ def r2lp(
         scores += (1 - trusted_weight) * (1 - noisy_weight) * jax.nn.softmax(h)
         scores += spread * model.relate(task.graph, first, h, scores, jnp.ones(1))
         moved = ranking.smallest(-scores.max(axis=1), noisy, ranking.count_of(noisy, select_share))
-        labels = jnp.where(moved, scores.argmax(axis=1), state.labels)
-        return labels.astype(state.labels.dtype), state.trusted | moved
+        return predicted_at(moved, scores, state.labels), state.trusted | moved
 
     def lesson(labels: Array, trusted: Array, task: Task) -> Task:
         used = jnp.where(trusted.any(), trusted, task.train)

@@ -12,10 +12,11 @@ from glnoise.limits import Count, Depth, Epoch, Share, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks.memory import remembering
+from glnoise.methods.blocks.networks import with_side_outputs
 from glnoise.methods.blocks.pairs import Sample
 from glnoise.methods.blocks.ranking import count_of
 from glnoise.methods.blocks.terms import soft_cross_entropy
-from glnoise.methods.supervised import Descent, Params, Training, minimise, with_dropout
+from glnoise.methods.supervised import Descent, Params, Training, with_dropout
 from glnoise.models.transformer import Transformer
 
 _ROWS_AT_ONCE = 256
@@ -98,12 +99,7 @@ def rncgln(
         is_due = improved[0] & (task.memory.epoch > warmup)
         return jax.lax.cond(is_due, lambda: renew(logits, h, task), lambda: task.memory)
 
-    method = minimise(
-        training,
-        lambda key, task: model.init(key, task.graph),
-        terms,
-        lambda params, task: model.apply(params, task.graph)[0],
-    )
+    method = with_side_outputs(model, training, terms)
     return remembering(
         method._replace(prepare=lambda graph: strongest_pairs(graph, order, partners)),
         first,

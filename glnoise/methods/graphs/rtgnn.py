@@ -5,15 +5,17 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jraph import GraphsTuple
 
-from glnoise.graph import Hop, Linked, Links, whole, with_hop
+from glnoise.graph import Hop, Links, whole
 from glnoise.graph.features import cosines, unit_rows
 from glnoise.limits import Count, Share, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks import edge_prediction, ranking
+from glnoise.methods.blocks.edge_prediction import linked
 from glnoise.methods.blocks.networks import both_with_dropout, init_each
-from glnoise.methods.blocks.terms import cross_entropy, soft_cross_entropy, symmetric_kl
+from glnoise.methods.blocks.terms import confidence, cross_entropy, soft_cross_entropy, symmetric_kl
 from glnoise.methods.supervised import Params, Training, minimise
 from glnoise.models import GCN
 
@@ -29,7 +31,7 @@ class _Verdict(NamedTuple):
     @classmethod
     def of(cls, first: Array, second: Array) -> "_Verdict":
         label = first.argmax(axis=1)
-        sureness = jax.nn.softmax(first).max(axis=1) * jax.nn.softmax(second).max(axis=1)
+        sureness = confidence(first) * confidence(second)
         loss = cross_entropy(first, label) + cross_entropy(second, label)
         return cls(label == second.argmax(axis=1), label, sureness, loss)
 
@@ -59,7 +61,7 @@ def rtgnn(
       agreement: The weight of agreement between the peers, and between neighbours.
       doubtful_weight: The weight of a label that is neither clean nor relabelled.
     """
-    encoder = GCN(edge_hidden, hidden=edge_hidden, dropout=0.0)
+    encoder = edge_prediction.encoder(edge_hidden)
 
     def setup(key: Array, task: Task) -> Links:
         listed = task.listed()
@@ -73,22 +75,20 @@ def rtgnn(
     def init(key: Array, task: Task) -> Params:
         return init_each(key, task.graph, encoder=encoder, first=model, second=model)
 
-    def augment(params: Params, task: Task) -> tuple[Array, Hop]:
-        e, (ids, outward, inward) = (
-            unit_rows(encoder.apply(params["encoder"], task.graph)),
-            task.derived,
-        )
+    def augment(params: Params, task: Task) -> tuple[Array, GraphsTuple]:
+        e = unit_rows(encoder.apply(params["encoder"], task.graph))
+        ids, outward, inward = task.derived
         weights = edge_prediction.weights(e, ids, edge_threshold)
-        return e, Linked.of(whole(task.graph), Links(ids, outward * weights, inward * weights))
+        return e, linked(task.graph, Links(ids, outward * weights, inward * weights))
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
-        e, hop = augment(params, task)
-        first, second = both_with_dropout(model, key, params, with_hop(task.graph, hop))
+        e, graph = augment(params, task)
+        first, second = both_with_dropout(model, key, params, graph)
         verdict, gap = _Verdict.of(first, second), agreement * symmetric_kl(first, second)
         losses = cross_entropy(first, task.labels) + cross_entropy(second, task.labels)
         governed = _govern(losses, verdict, task, epoch / training.epochs, doubtful_weight)
         confident = task.others & verdict.agree & (verdict.sureness > confidence**2)
-        around = _neighbour_gap(hop, first) + _neighbour_gap(hop, second)
+        around = _neighbour_gap(whole(graph), first) + _neighbour_gap(whole(graph), second)
         return {
             "labels": masked_mean(jnp.where(epoch > 0, governed + gap, losses), task.train),
             "pseudo": masked_mean(verdict.loss + gap, confident),
@@ -97,7 +97,7 @@ def rtgnn(
         }
 
     def mean_prediction(params: Params, task: Task) -> Array:
-        graph = with_hop(task.graph, augment(params, task)[1])
+        graph = augment(params, task)[1]
         logits: Any = [model.apply(params[peer], graph) for peer in ("first", "second")]
         return jnp.logaddexp(*map(jax.nn.log_softmax, logits)) - math.log(2)
 

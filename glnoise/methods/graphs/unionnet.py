@@ -1,7 +1,5 @@
 """Unified robust training (Li, Yin and Chen, PAKDD 2021)."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jax.scipy.special import xlogy
@@ -11,7 +9,8 @@ from glnoise.graph.walks import Walker
 from glnoise.limits import Count, Epoch, Share, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
-from glnoise.methods.blocks.terms import at_label, cross_entropy
+from glnoise.methods.blocks.networks import with_hidden
+from glnoise.methods.blocks.terms import at_label, cross_entropy, predicted_at
 from glnoise.methods.supervised import Params, Training, descend, with_dropout
 from glnoise.models import GCN
 
@@ -39,12 +38,10 @@ def unionnet(
 
     def vote(key: Array, params: Params, task: Task) -> Array:
         listed, walker = task.derived
-        outputs: Any = model.apply(params, task.graph, mutable="intermediates")
-        logits, seen = outputs
-        h = seen["intermediates"]["hidden"][-1] if model.layers > 1 else logits
+        logits, h = with_hidden(model, params, task.graph)
         voters = walker.walk(key, listed.ids, walk_length)
         say = jax.nn.softmax((h[listed.ids, None] * h[voters]).sum(axis=-1))
-        classes = jnp.where(task.train, task.labels, logits.argmax(axis=1))[voters]
+        classes = predicted_at(~task.train, logits, task.labels)[voters]
         return (say[..., None] * jax.nn.one_hot(classes, model.num_classes)).sum(axis=1)
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:

@@ -12,7 +12,8 @@ from glnoise.graph import features, views
 from glnoise.limits import Count, Rate, Weight
 from glnoise.methods.base import Array, Method, Task
 from glnoise.methods.blocks import ranking
-from glnoise.methods.blocks.rounds import Taught, best_round, confidence, from_snapshot
+from glnoise.methods.blocks.rounds import Taught, best_round, from_snapshot, unlabelled
+from glnoise.methods.blocks.terms import confidence, predicted_at
 from glnoise.methods.supervised import Params, Training
 from glnoise.models import Model
 from glnoise.models.base import is_off
@@ -69,10 +70,10 @@ def cpl(
 
     def relabel(key: Array, taught: Taught, task: Task) -> Taught:
         record, (_, averaged) = taught.record, taught.extra
-        sureness, is_free = confidence(averaged), _unlabelled(record.labels, task)
+        sureness, is_free = confidence(averaged), unlabelled(record.labels, task)
         scores = -sureness if cautious else jax.random.uniform(key, sureness.shape)
         added = ranking.smallest(scores, is_free, jnp.asarray(per_round))
-        labels = jnp.where(added, averaged.argmax(axis=1), record.labels).astype(task.labels.dtype)
+        labels = predicted_at(added, averaged, record.labels)
         floor = jnp.minimum(record.floor, jnp.where(added, sureness, 1).min())
         return taught._replace(record=record._replace(labels=labels, floor=floor))
 
@@ -82,8 +83,4 @@ def cpl(
         averaged, dissent = consult(view_key, params, record.logits, task)
         return Taught(params, record._replace(dissent=dissent), (snapshot, averaged))
 
-    return best_round(start, relabel, learn, rounds, training.select, _unlabelled)
-
-
-def _unlabelled(labels: Array, task: Task) -> Array:
-    return task.others & (labels < 0)
+    return best_round(start, relabel, learn, rounds, training.select, unlabelled)

@@ -7,7 +7,8 @@ from jax.scipy.special import entr
 from glnoise.limits import Count, Share
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Round, Task, Terms
-from glnoise.methods.blocks.rounds import Taught, best_round, confidence, with_labels
+from glnoise.methods.blocks.rounds import Taught, best_round, with_labels
+from glnoise.methods.blocks.terms import confidence, predicted_at
 from glnoise.methods.blocks.transitions import forward_loss
 from glnoise.methods.supervised import Params, Training, descend, minimise, with_dropout
 from glnoise.models import Model
@@ -49,7 +50,7 @@ def drgst(
         matrix = _refit(key, taught.extra[1], jax.nn.softmax(logits), task)
         gains = information_gain(key, model, taught.params, task, passes)
         is_sure = task.others & (confidence(logits) > threshold)
-        labels = jnp.where(is_sure, logits.argmax(axis=1), task.labels).astype(task.labels.dtype)
+        labels = predicted_at(is_sure, logits, task.labels)
         return Taught(taught.params, Round(labels, logits), (gains, matrix))
 
     def learn(key: Array, taught: Taught, task: Task) -> Taught:

@@ -1,11 +1,10 @@
 """M3S as the CPL study runs it: on logits, and with a threshold in place of quotas."""
 
-import jax.numpy as jnp
-
 from glnoise.limits import Count, Share
 from glnoise.methods.base import Array, Method, Task
 from glnoise.methods.blocks.clustering import classes_of_clusters, k_means
-from glnoise.methods.blocks.rounds import Taught, best_round, confidence, from_snapshot
+from glnoise.methods.blocks.rounds import Taught, best_round, from_snapshot, unlabelled
+from glnoise.methods.blocks.terms import confidence, predicted_at
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
 
@@ -37,11 +36,11 @@ def m3s_logits(
         groups = k_means(key, logits, pool, clusters, _LLOYD_ITERATIONS)
         nearest = classes_of_clusters(logits, groups, pool, labels, clusters, model.num_classes)
         added = pool & (confidence(logits) > threshold) & (predicted == nearest)
-        labels = jnp.where(added, predicted, labels).astype(labels.dtype)
+        labels = predicted_at(added, logits, labels)
         return taught._replace(record=taught.record._replace(labels=labels))
 
     return best_round(first, relabel, learn, rounds, training.select, _pool)
 
 
 def _pool(labels: Array, task: Task) -> Array:
-    return task.others & ~task.validation & (labels < 0)
+    return unlabelled(labels, task) & ~task.validation

@@ -17,8 +17,9 @@ from glnoise.limits import Count
 from glnoise.methods.base import Array, Method, Round, State, Task, Terms
 from glnoise.methods.blocks.clustering import classes_of_clusters, k_means
 from glnoise.methods.blocks.quotas import best_of_each, quotas
-from glnoise.methods.blocks.rounds import confidence, with_labels
+from glnoise.methods.blocks.rounds import unlabelled, with_labels
 from glnoise.methods.blocks.stages import unselected
+from glnoise.methods.blocks.terms import confidence, predicted_at
 from glnoise.methods.few.grafn import grafn
 from glnoise.methods.supervised import Training, supervised
 from glnoise.models import Model, NormalisedGCN
@@ -93,13 +94,13 @@ def _staged(
             labels, (fit_key, veto_key) = carry[1], jax.random.split(key)
             state = task.fit(fit_key, brief, task._replace(memory=labels)).state
             logits = learner.predict(state, task)
-            predicted, is_free = logits.argmax(axis=1), task.others & (labels < 0)
+            predicted, is_free = logits.argmax(axis=1), unlabelled(labels, task)
             eligible = is_free[:, None] & (predicted[:, None] == jnp.arange(num_classes))
             scores = jnp.broadcast_to(confidence(logits)[:, None], logits.shape)
             added = best_of_each(scores, eligible, counts).any(axis=1)
             if veto is not None:
                 added &= predicted == veto(veto_key, state, task, labels)
-            grown = jnp.where(added, predicted, labels).astype(labels.dtype)
+            grown = predicted_at(added, logits, labels)
             return (state, grown), Round(grown, logits)
 
         blank = jax.eval_shape(lambda: learner.init(key, task))
