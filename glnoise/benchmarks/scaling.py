@@ -1,4 +1,4 @@
-"""Time and peak memory of a GCN sweep on a generated graph."""
+"""Time and peak memory of a sweep on a generated graph."""
 
 import time
 
@@ -6,16 +6,16 @@ from glnoise import data, sweeps
 from glnoise.benchmarks.isolation import peak_memory
 
 
-def measure(nodes: int, runs: int, epochs: int) -> dict:
+def measure(nodes: int, runs: int, epochs: int, method: str) -> dict:
     """Trains on 60% of the nodes, so that pruning saves nothing. Call it in a fresh process."""
     dataset = data.generate(nodes=nodes, degree=20, features=128)
     start = time.perf_counter()
     results = sweeps.sweep(
         dataset,
         sweeps.Curves(),
-        ["gcn"],
+        [method],
         sweeps.Grid(budgets=[nodes * 3 // 5], splits=runs),
-        settings={"gcn": {"epochs": epochs, "hidden": 64}},
+        settings={method: {"epochs": epochs, "hidden": 64}},
         execution=sweeps.Execution(progress=False),
     )
     seconds = time.perf_counter() - start
