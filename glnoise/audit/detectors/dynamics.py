@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from glnoise import methods, models, training
-from glnoise.audit.detectors.mixtures import gaussian_posterior
 from glnoise.audit.detectors.verdict import Case, Verdict
 from glnoise.data import Split
+from glnoise.methods.blocks.mixture import lower_component
 from glnoise.methods.blocks.terms import at_label, cross_entropy
 from glnoise.methods.supervised import with_dropout
 from glnoise.sweeps import compiler_options
@@ -37,7 +37,10 @@ def area_under_margin(case: Case) -> Verdict:
 def gaussian_mixture(case: Case) -> Verdict:
     """BeGIN's detector (Kim et al., 2025): two Gaussians on each label's mean training loss."""
     losses = averaged(case, case.bench.num_classes, cross_entropy)(case.labels)[case.is_given]
-    return Verdict(losses, (gaussian_posterior(losses) > 0.5) & (losses > np.median(losses)))
+    is_high = np.asarray(
+        lower_component(jnp.asarray(losses), jnp.ones((len(losses), 1), bool), 1) < 0.5
+    )
+    return Verdict(losses, is_high & (losses > np.median(losses)))
 
 
 def margin(logits: jax.Array, labels: jax.Array) -> jax.Array:
