@@ -130,7 +130,8 @@ def _scan(stack: Stack, pattern: np.ndarray, hint: _Hint) -> Estimate:
     fine = np.linspace(rates[0], rates[-1], 400)
     tolerance = _CHANCE_NATS + _MISFIT_NATS * len(stack.given)
     prior = -np.square((fine - max(hint.centre, 0)) / hint.spread) / 2
-    if hint.ceiling > 0.5:
+    is_unclear = hint.ceiling > 0.5
+    if is_unclear:
         # Most of even the surest predictions fail, and T may stand in for classes that overlap.
         # The prior then suggests about a tenth.
         tolerance, prior = 8 * tolerance, 7 * np.log1p(-fine)
@@ -138,5 +139,5 @@ def _scan(stack: Stack, pattern: np.ndarray, hint: _Hint) -> Estimate:
     drop = (smooth.max() - smooth) / tolerance
     value = fine @ special.softmax(prior - _CHANCE_NATS * drop)
     low, high = fine[drop <= 1][[0, -1]]
-    low = 0 if low == fine[0] else min(low, value)
+    low = 0 if is_unclear or low == fine[0] else min(low, value)
     return Estimate(float(value), float(low), float(max(high, value)))

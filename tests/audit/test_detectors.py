@@ -94,3 +94,13 @@ def test_noise_in_one_class_is_not_spread_over_all():
 def test_random_labels_teach_nothing(seed, bench):
     labels = np.random.default_rng(seed).choice([-1, 0, 1, 2], 900, p=[0.3, 0.4, 0.2, 0.1])
     assert not Case(bench, labels.astype(np.int32)).model.has_learned
+
+
+def test_clean_labels_stay_possible_where_even_the_surest_predictions_fail():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, 8, 4000)
+    # The opinion knows a third of the nodes well and errs on the rest, much as noise would look.
+    seen = np.where(rng.random(4000) < 0.35, labels, rng.integers(0, 8, 4000))
+    scores = np.eye(8)[seen] * rng.random((4000, 1)) + rng.normal(0, 0.1, (4000, 8))
+    model = noise_model.fit({"weak": Opinion(scores, is_linear=False)}, labels)
+    assert model.has_learned and model.rate.low == 0 and model.rate.high > 0.5
