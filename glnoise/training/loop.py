@@ -38,6 +38,8 @@ def fit(
     """
     schedule = method.schedule
     improves = choose("selection rule", schedule.select, selection.RULES)
+    # With no validation label all epochs tie, and the first, untrained one would be kept.
+    is_unjudged = score is selection.score and (validation_labels < 0).all()
     task = task._replace(fit=functools.partial(_stage, validation_labels))
     init_key, epoch_key = jax.random.split(key)
     if method.setup is not None:
@@ -54,7 +56,7 @@ def fit(
         logits = predict(state)
         scores = score(logits, validation_labels, method.penalty(state))
         is_trained = steps > 0
-        improved = is_trained & improves(scores, records)
+        improved = is_trained & (improves(scores, records) | is_unjudged)
         records = _where(is_trained, records.best_of(scores), records)
         candidate = best._replace(state=state, epoch=steps - 1, accuracy=scores.accuracy[0])
         best = _where(improved[0], candidate, best)

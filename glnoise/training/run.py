@@ -1,5 +1,6 @@
 """One run: hide the labels that a method may not see, train it, and predict every node."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -40,10 +41,12 @@ def train(
       key: Decides the initialisation and dropout.
       method: What to train.
       graph: A plain or, for speed, prepared graph.
-      labels: `int32[N]`, -1 where unknown. Those outside the two masks are never read.
-      split: The masks.
+      labels: `int32[N]`, -1 where unknown. Those outside the two masks are never read. One beyond
+        the classes is refused or, under `jit`, fails the run.
+      split: The masks. With no validation node, the last epoch is kept.
       pruned: The two masks' receptive field, from a `Pruner`, to train on in place of `graph`.
-      prepared: What `method.prepare(graph)` returned. By default it is called here.
+      prepared: What `method.prepare(graph)` returned. By default it is called here, which some
+        methods cannot do on a traced graph.
       max_train: A bound on the number of training nodes, which a few methods need for their
         shapes. By default their count, unless the mask is traced. A run with more fails.
     """
@@ -55,9 +58,12 @@ def train(
             " On a padded graph, pad the labels with -1 and the masks with False."
         )
     labels = jnp.where(node_mask(graph), labels, -1)
+    has_labels = (masks[0] & (labels >= 0)).any()
+    if not isinstance(has_labels, jax.core.Tracer) and not has_labels:
+        raise UserError("No node of `split.train` has a label.")
     is_test = jnp.asarray(split.test) if jnp.shape(split.test) == shape else jnp.zeros(shape, bool)
     if prepared is None and method.prepare is not None:
-        prepared = method.prepare(graph)
+        prepared = _prepare(method.prepare, graph)
     if max_train is None and not isinstance(split.train, jax.core.Tracer):
         max_train = max(int(np.sum(np.asarray(split.train))), 1)
 
@@ -72,7 +78,20 @@ def train(
     checkpoint = fit(key, method, *view(graph if pruned is None else pruned))
     task, _ = view(graph)
     logits = method.logits(checkpoint, task)
-    diverged = checkpoint.diverged | ~jnp.isfinite(logits).all()
+    is_beyond = ((masks[0] | masks[1]) & (labels >= logits.shape[1])).any()
+    if not isinstance(is_beyond, jax.core.Tracer) and is_beyond:
+        raise UserError(f"Number the {logits.shape[1]} classes from 0 to {logits.shape[1] - 1}.")
+    diverged = checkpoint.diverged | ~jnp.isfinite(logits).all() | is_beyond
     if max_train is not None:
         diverged |= task.train.sum() > max_train
     return Outcome(logits, checkpoint._replace(diverged=diverged))
+
+
+def _prepare(prepare: Callable[[GraphsTuple], Any], graph: GraphsTuple) -> Any:
+    try:
+        return prepare(graph)
+    except jax.errors.TracerArrayConversionError:
+        raise UserError(
+            "This method prepares the graph on the host. Call `method.prepare(graph)` outside"
+            " `jit`, and pass its result as `prepared`."
+        ) from None

@@ -22,6 +22,7 @@ BRIEF = {"epochs": 20, "pre_epochs": 10, "warmup": 8, "ramp": 5, "rounds": 2, "s
 BRIEF |= {"hidden": 16, "embedding": 16, "feedforward": 8, "clusters": 10, "negatives": 32}
 BRIEF |= {"order": 1, "steps": 2, "samples": 2, "passes": 3, "walk_steps": 5}
 BRIEF |= {"lr": 0.01, "select": "last"}
+SHORT = methods.Schedule(5)
 SLOW_TO_LEARN = {"backward", "cgnn", "crgnn", "glp", "icgnn", "nrgnn", "r2lp", "rncgln", "rtgnn"}
 
 
@@ -66,6 +67,28 @@ def test_labels_and_masks_must_cover_the_padding(small):
     graph, everyone = prepare(padded, jraph.get_node_padding_mask(padded)), np.ones(410, bool)
     outcome = training.train(KEY, method, graph, np.zeros(410, int), data.Split(*[everyone] * 3))
     assert outcome.logits[:400].any(axis=1).all() and not outcome.logits[400:].any()
+
+
+def test_input_that_would_train_wrongly_is_refused(small):
+    split, method = data.splits.by_budget(KEY, small.labels, 60), methods.labelprop(3, SHORT)
+
+    def run(labels, split):
+        return training.train(KEY, method, small.graph, labels, split).checkpoint.diverged
+
+    with pytest.raises(UserError, match="from 0 to 2"):
+        run(small.labels + 1, split)
+    with pytest.raises(UserError, match="has a label"):
+        run(np.where(split.train, -1, small.labels), split)
+    assert jax.jit(run)(small.labels + 1, split) and not jax.jit(run)(small.labels, split)
+    auto = methods.auto(models.GCN(3), methods.Training())
+    with pytest.raises(UserError, match="outside `jit`"):
+        jax.jit(lambda graph: training.train(KEY, auto, graph, small.labels, split))(small.graph)
+
+
+def test_without_validation_labels_the_last_epoch_is_kept(small):
+    split = data.splits.by_budget(KEY, small.labels, 60)._replace(validation=np.zeros(400, bool))
+    outcome = training.train(KEY, methods.labelprop(3, SHORT), small.graph, small.labels, split)
+    assert outcome.checkpoint.epoch == SHORT.epochs - 1
 
 
 def test_training_in_double_precision(small, quickly):
