@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import scipy.sparse
 import scipy.special
+import scipy.stats
 
-from glnoise import data, graph, methods, models, training
+from glnoise import data, graph, methods, models, sweeps, training
 from glnoise.data import embeddings
+from glnoise.methods.ensemble.auto import ABLATIONS
 from glnoise.methods.ensemble.linear import classify
 from glnoise.methods.ensemble.views import describe
 
@@ -33,6 +35,16 @@ def test_measures_count_by_rank_and_words_keep_their_cosines():
     assert embeddings.of_features(scipy.sparse.eye_array(50).tocsr(), 8).shape == (50, 0)
 
 
+def test_counts_are_standard_scores_and_a_constant_one_is_zero(small):
+    words = np.random.default_rng(0).random((400, 20)) < 0.3
+    adjacency = small.adjacency.toarray()
+    logs = np.log1p([words.sum(axis=1), adjacency.sum(axis=1)]).T
+    around = adjacency @ logs / adjacency.sum(axis=1, keepdims=True).clip(1)
+    found = embeddings.of_counts(scipy.sparse.csr_array(words), small.adjacency)
+    np.testing.assert_allclose(found, scipy.stats.zscore(np.c_[logs, around]), atol=1e-4)
+    assert not embeddings.of_counts(np.ones((400, 3)), small.adjacency)[:, 0].any()
+
+
 def test_the_first_step_descends_the_stated_loss(small):
     rng = np.random.default_rng(0)
     rows, train = rng.normal(size=(1, 400, 5)).astype(np.float32), small.labels >= 0
@@ -45,15 +57,50 @@ def test_the_first_step_descends_the_stated_loss(small):
     np.testing.assert_allclose(classify(task, 3, 0.7, 0.0, 1)[0], expected, atol=1e-4)
 
 
+def test_the_prediction_is_the_stated_average_of_averages(small, quickly):
+    split, labels = data.splits.by_budget(KEY, small.labels, 60), small.labels
+    auto = methods.auto(models.GCN(3), methods.Training(), network=False, sharpness=0.5)
+    padded = jraph.pad_with_graphs(small.graph, 410, 2000)
+    padded = graph.prepare(padded, jraph.get_node_padding_mask(padded))
+    views, given = auto.prepare(padded), np.pad(labels, (0, 10), constant_values=-1)
+    masks = data.Split(*(np.pad(mask, (0, 10)) for mask in split))
+    found = quickly(lambda x: training.train(KEY, auto, x, given, masks, prepared=views).logits)
+
+    def average(members):
+        hits = (members.argmax(axis=2) == labels)[:, split.validation]
+        weights = scipy.special.softmax(0.5 * np.sqrt(hits.shape[1]) * hits.mean(axis=1))
+        return np.tensordot(weights, members, 1)
+
+    task = methods.Task(small.graph, np.where(split.train, labels, -1), *split[:2], views[:, :400])
+    p = average(np.exp(classify(task, 3, 0.7, 1.0, 80)))
+    counts = np.bincount(labels[split.train]) + 1
+    revisions = [p * p.mean(axis=0) ** power / counts for power in (1, 2, 4)]
+    revisions = [x / x.sum(axis=1, keepdims=True) for x in revisions]
+    loops = small.adjacency.toarray() + np.eye(400)
+    walk = loops / np.sqrt(np.outer(loops.sum(axis=1), loops.sum(axis=1)))
+    spread = np.linalg.solve(np.eye(400) - 0.9 * walk, revisions[0])
+    expected = average(np.array([*revisions, spread / spread.sum(axis=1, keepdims=True)]))
+    # Twelve of Chebyshev's iterations solve the system to under a percent.
+    np.testing.assert_allclose(np.exp(found(padded)[:400]), expected, atol=1e-2)
+
+
+def test_each_ablation_changes_one_setting():
+    [whole] = candidates = sweeps.configure(["auto"], sweeps.NoisyGL())
+    variants = sweeps.variants(candidates, "auto", ABLATIONS)
+    changes = [dict(x.settings.items() - whole.settings.items()) for x in variants]
+    assert changes == list(ABLATIONS.values()) and {len(x) for x in changes} == {1}
+
+
 def test_it_uses_edges_whether_they_join_like_or_unlike_nodes(quickly):
     auto = methods.auto(models.GCN(2), methods.Training(), network=False)
     run = quickly(
         lambda x, labels, split, y: training.train(KEY, auto, x, labels, split, prepared=y)
     )
+    # With a hundred validation labels, a member that knows nothing wins now and then.
     for homophily in (0.05, 0.95):
-        dataset = data.generate(nodes=600, classes=2, signal=0.6, homophily=homophily)
-        labels, split = dataset.labels, data.splits.by_budget(KEY, dataset.labels, 120)
-        noisy = np.where(np.arange(600) % 5 == 0, 1 - labels, labels)
+        dataset = data.generate(nodes=3000, classes=2, signal=0.6, homophily=homophily)
+        labels, split = dataset.labels, data.splits.by_budget(KEY, dataset.labels, 600)
+        noisy = np.where(np.arange(3000) % 5 == 0, 1 - labels, labels)
         logits = run(dataset.graph, noisy, split, auto.prepare(dataset.graph)).logits
         means = np.array([dataset.features[labels == c].mean(axis=0) for c in (0, 1)])
         distances = np.square(dataset.features[:, None] - means).sum(axis=2)

@@ -41,8 +41,10 @@ def auto(
 ) -> Method:
     """Averages linear classifiers on several views of the graph, and the model.
 
+    Under `jit`, give `train` the result of `method.prepare(graph)` as `prepared`.
+
     Args:
-      views: The descriptions of a node that the linear classifiers get.
+      views: The descriptions of a node that the linear classifiers get, joined by +.
       network: Whether the model is a member too. `training` applies to it alone.
       q: That of generalised cross entropy, which all members learn by.
       unlabelled: Scales the pull of all nodes towards confident, balanced predictions.

@@ -6,6 +6,7 @@ import numpy as np
 from jraph import GraphsTuple
 
 from glnoise.data import embeddings
+from glnoise.errors import choose
 from glnoise.graph.layout import on_host
 from glnoise.limits import Limit
 
@@ -39,9 +40,9 @@ def describe(graph: GraphsTuple, views: str) -> np.ndarray:
         "wide": wide,
         "counts": lambda: embeddings.of_counts(features, adjacency),
     }
-    names = views.split("+")
-    described = np.zeros((len(names), len(is_real), _WIDTH), np.float32)
-    for view, name in zip(described, names, strict=True):
-        components = embeddings.levelled(embeddings.principal(makers[name](), _WIDTH))
+    chosen = [choose("view", name, makers) for name in views.split("+")]
+    described = np.zeros((len(chosen), len(is_real), _WIDTH), np.float32)
+    for view, make in zip(described, chosen, strict=True):
+        components = embeddings.levelled(embeddings.principal(make(), _WIDTH))
         view[is_real, : components.shape[1]] = components
     return described
