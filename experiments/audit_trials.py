@@ -28,6 +28,7 @@ flags.DEFINE_string("out", None, "The folder for trials.csv. Default: results/<s
 
 
 def audit_trials() -> None:
+    options.refuse_beside("advice", "methods", "share")
     sweeps.keep_compiled()
     noises = [choose("noise", x, {name: name for name in detection.NOISES}) for x in FLAGS.noise]
     rates = options.numbers("rates", float)

@@ -2,6 +2,8 @@
 
 glnoise speed --dataset=cora --methods=gcn,chebnet --runs=40 --cores=1
 glnoise speed --dataset=cora --noisygl --runs=10 --cores=1
+
+PyTorch comes with `pip install ".[peers]"`.
 """
 
 import itertools
@@ -18,7 +20,9 @@ from glnoise.sweeps.machine import usable_cores
 
 FLAGS = flags.FLAGS
 options.define_name_flags()
-flags.DEFINE_list("methods", "gcn,chebnet,gat,appnp", f"Any of {', '.join(SETTINGS)}.")
+flags.DEFINE_list(
+    "methods", "gcn,chebnet,gat,appnp", f"Any of {', '.join(SETTINGS)}; with --noisygl, any method."
+)
 flags.DEFINE_list("peers", ",".join(speed.PEERS), "pyg, and csr: a GCN tuned by hand in PyTorch.")
 flags.DEFINE_list("cores", str(usable_cores()), "How many cores each side gets.")
 flags.DEFINE_integer("runs", 200, "Runs of each model.", lower_bound=1)
@@ -48,6 +52,8 @@ def time_noisy_methods(peers: list[str]) -> None:
 
 
 def time_all() -> None:
+    options.refuse_beside("floor", "methods", "cores", "peers", "peer_seconds", "noisygl")
+    options.refuse_beside("noisygl", "epochs", "hidden")
     if FLAGS.floor:
         print(*(floor.compare(workload(dataset, "gcn")) for dataset in FLAGS.dataset), sep="\n")
         return

@@ -17,7 +17,9 @@ PROTOCOL = flags.DEFINE_enum(
 flags.DEFINE_list("budgets", None, "For the curves protocol, the numbers of training labels.")
 TRIALS = flags.DEFINE_integer("trials", 32, "Settings to try for each method, its own included.")
 SEARCH = flags.DEFINE_string("search", "grid", "grid or optuna.")
-SPACE = flags.DEFINE_list("space", None, "What to search: lr=0.001:0.1:log,q=0.1:1,hidden=16/64.")
+SPACE = flags.DEFINE_list(
+    "space", None, "What to search: lr=0.001:0.1:log,dropout=0:0.8,hidden=16/64."
+)
 
 
 def parse_dimension(text: str) -> tuple[str, sweeps.Range | list]:
@@ -53,7 +55,7 @@ def tune() -> None:
             f" in {best.trials} trials, with {', '.join(changed) or 'no change'}"
         )
     print(reports.publish(out))
-    print(f"Give any script --settings={out / 'settings.json'}")
+    print(f"To use them on a study of node labels, give it --settings={out / 'settings.json'}")
 
 
 if __name__ == "__main__":

@@ -26,8 +26,8 @@ T = TypeVar("T")
 _A_WEEK = 7 * 24 * 3600
 _OWN_GRAPH = {
     "nodes": "Your own graph's nodes, labels and features, as CSV, TSV or Parquet.",
-    "edges": "Its edges, as such a table.",
-    "features": "More features: such a table, JSON lists by id, or a matrix as .npy or .npz.",
+    "edges": "Your own graph's edges, as CSV, TSV or Parquet.",
+    "features": "More features for your own graph: a table, JSON lists by id, .npy or .npz.",
     "id_column": "The column of node ids, where its name is not obvious.",
     "label_column": "The column of labels, where its name is not obvious.",
 }
@@ -60,14 +60,18 @@ def datasets() -> list[data.Dataset]:
 
 
 def define_run_flags() -> None:
-    flags.DEFINE_integer("seed", 0, "Decides every split, noise draw and initialisation.")
-    flags.DEFINE_integer("epochs", None, "The most epochs. Default: the method's.")
+    flags.DEFINE_integer("seed", 0, "Decides every random draw.")
+    flags.DEFINE_integer(
+        "epochs", None, "The most epochs. Default: the protocol's or the method's."
+    )
     flags.DEFINE_integer(
         "patience", None, "Stop after this many epochs without gain; 0 never does."
     )
-    flags.DEFINE_integer("hidden", None, "The hidden width. Default: the method's.")
+    flags.DEFINE_integer(
+        "hidden", None, "The hidden width. Default: the protocol's or the model's."
+    )
     flags.DEFINE_multi_string(
-        "set", [], "Any other settings, for all methods or one: lr=0.1,gcn.layers=3"
+        "set", [], "Other settings: lr=0.1 for all methods, or <method>.lr=0.1 for one"
     )
     flags.DEFINE_string("out", None, "The results folder. Default: results/<script>-<dataset>.")
 
@@ -189,6 +193,12 @@ def literal(text: str) -> Any:
         with contextlib.suppress(ValueError):
             return parse(text)
     return text
+
+
+def refuse_beside(flag: str, *others: str) -> None:
+    """Refuses the flags that would have no effect while the switch `flag` is on."""
+    if FLAGS[flag].value and (given := [name for name in others if FLAGS[name].present]):
+        raise UserError(f"--{given[0]} does not apply with --{flag}.")
 
 
 def _is_set(flag: str) -> bool:

@@ -55,6 +55,7 @@ def test_tuned_settings_reach_pitfalls(start, finish, tmp_path):
         (["curves", "--shard=2/2"], "from 0 to n - 1"),
         (["curves", "--methods=sce:gat", "--set=gat.heads=4"], "the methods are sce:gat"),
         (["audit", "--check_cost=1"], "both --check_cost and --label_cost"),
+        (["speed", "--floor", "--methods=gat"], "--methods does not apply with --floor"),
         (["pitfalls", "--rates=0.3"], "needs a noise"),
     ],
 )
