@@ -106,3 +106,19 @@ def test_it_uses_edges_whether_they_join_like_or_unlike_nodes(quickly):
         distances = np.square(dataset.features[:, None] - means).sum(axis=2)
         # No rule on the features alone beats the nearest true mean.
         assert np.mean(logits.argmax(1) == labels) > np.mean(distances.argmin(1) == labels) + 0.05
+
+
+def test_the_network_learns_classes_that_no_line_divides(quickly):
+    x = np.random.default_rng(0).normal(size=(1000, 2)).astype(np.float32)
+    labels = (x[:, 0] * x[:, 1] > 0).astype(np.int32)
+    dataset = data.Dataset.from_arrays("quadrants", x, [(0, 1)], labels=labels)
+    split = data.splits.by_budget(KEY, labels, 600)
+
+    def accuracy(network):
+        auto = methods.auto(models.GCN(2), methods.Training(), network=network)
+        run = quickly(lambda x, y: training.train(KEY, auto, x, labels, split, prepared=y).logits)
+        predicted = run(dataset.graph, auto.prepare(dataset.graph)).argmax(axis=1)
+        return training.accuracy(predicted, labels, split.test)
+
+    # A class is two opposite quadrants, and no half-plane is right on over three of the four.
+    assert accuracy(network=False) < 0.75 < 0.9 < accuracy(network=True)
