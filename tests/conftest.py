@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 
 import jax
@@ -8,6 +9,9 @@ import pytest
 import scipy.sparse
 
 from glnoise import data
+
+# Tracing makes millions of small objects, and collecting them eagerly slows every test.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")
