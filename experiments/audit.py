@@ -11,6 +11,7 @@ from glnoise.errors import UserError
 
 FLAGS = flags.FLAGS
 options.define_data_flags()
+options.define_device_flags()
 flags.DEFINE_string("labels", None, "A .npy of class numbers, -1 for none, to audit instead.")
 flags.DEFINE_string("detector", "stacked", f"One of {', '.join(audit.DETECTORS)}.")
 flags.DEFINE_float("check_cost", None, "For advice: what it costs to check one label.")

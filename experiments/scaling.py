@@ -12,7 +12,7 @@ from tqdm import tqdm
 from glnoise.benchmarks.isolation import isolated
 from glnoise.benchmarks.scaling import measure
 from glnoise.cli import main, options
-from glnoise.sweeps.machine import usable_cores
+from glnoise.runtime import usable_cores
 
 flags.DEFINE_list("nodes", "10000,100000,1000000", "The sizes of the graphs.")
 flags.DEFINE_list("runs", "1", "The numbers of runs.")

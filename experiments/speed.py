@@ -1,9 +1,10 @@
-"""Times glnoise beside PyTorch on the same work, cores and precision, compilation included.
+"""Times glnoise beside PyTorch on the same work, device and precision, compilation included.
 
 glnoise speed --dataset=cora --methods=gcn,chebnet --runs=40 --cores=1
+glnoise speed --dataset=cora --methods=gcn --runs=1000
 glnoise speed --dataset=cora --noisygl --runs=10 --cores=1
 
-PyTorch comes with `pip install ".[peers]"`.
+Both run on the GPU if JAX has one. PyTorch comes with `pip install ".[peers]"`.
 """
 
 import itertools
@@ -16,7 +17,7 @@ from glnoise import data, sweeps
 from glnoise.benchmarks import floor, noisy_methods, speed
 from glnoise.benchmarks.workload import SETTINGS, Workload
 from glnoise.cli import main, options
-from glnoise.sweeps.machine import usable_cores
+from glnoise.runtime import usable_cores
 
 FLAGS = flags.FLAGS
 options.define_name_flags()
@@ -28,8 +29,8 @@ flags.DEFINE_list("cores", str(usable_cores()), "How many cores each side gets."
 flags.DEFINE_integer("runs", 200, "Runs of each model.", lower_bound=1)
 flags.DEFINE_integer("epochs", 200, "Epochs of each run.", lower_bound=1)
 flags.DEFINE_integer("hidden", 64, "The hidden width.", lower_bound=1)
-flags.DEFINE_float("peer_seconds", 60, "A peer is timed for this long, and its time is scaled up.")
-flags.DEFINE_bool("floor", False, "Instead, compare a GCN epoch with the hardware's limit.")
+flags.DEFINE_float("peer_seconds", 30, "A peer is timed for this long, and its time is scaled up.")
+flags.DEFINE_bool("floor", False, "Instead, compare a GCN epoch with a CPU core's limit.")
 flags.DEFINE_bool(
     "noisygl", False, "Instead, time the NoisyGL benchmark's methods as it sets them."
 )

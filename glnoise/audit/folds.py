@@ -6,11 +6,10 @@ import jax
 import numpy as np
 from jraph import GraphsTuple
 
-from glnoise import training
+from glnoise import runtime, training
 from glnoise.data import Split
 from glnoise.errors import UserError
 from glnoise.methods import Method
-from glnoise.sweeps import compiler_options
 
 FOLDS = 5
 
@@ -38,7 +37,7 @@ class Folds:
             )
             return jax.nn.softmax(logits), checkpoint.diverged
 
-        self._run = jax.jit(run, compiler_options=compiler_options(threads=True))
+        self._run = runtime.jit(run)
         self._shared = jax.device_put((graph, method.prepare(graph) if method.prepare else None))
         self._every = every
 

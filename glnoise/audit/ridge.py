@@ -6,11 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from glnoise import runtime
+
 _PENALTIES = np.array([0.03, 0.1, 0.3, 1, 3, 10, 30, 100], np.float32)
 
 
-@functools.partial(jax.jit, static_argnames="num_classes")
-@jax.default_matmul_precision("highest")
+@functools.partial(runtime.jit, static_argnames="num_classes")
+@runtime.precision(full=True)
 def left_out(
     rows: jax.Array, labels: jax.Array, num_classes: int, penalties: np.ndarray = _PENALTIES
 ) -> jax.Array:

@@ -1,10 +1,13 @@
 """The least time that a GCN epoch could take on one core, from bytes moved and operations."""
 
 import timeit
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
 
+from glnoise import runtime
 from glnoise.benchmarks.isolation import isolated
 from glnoise.benchmarks.workload import Workload, time_glnoise
 from glnoise.graph import Pruner
@@ -12,10 +15,12 @@ from glnoise.graph import Pruner
 
 def compare(work: Workload) -> str:
     """States the floor, and how far above it an epoch is once compilation is subtracted."""
-    moved, operations = isolated(1, _count, work)
-    bandwidth, flops = isolated(1, _peaks)
+    moved, operations = isolated(1, _on_host, _count, work)
+    bandwidth, flops = isolated(1, _on_host, _peaks)
     floor = max(moved / bandwidth, operations / flops)
-    one, more = (isolated(1, time_glnoise, work._replace(runs=n)) for n in (1, 1 + work.runs))
+    one, more = (
+        isolated(1, _on_host, time_glnoise, work._replace(runs=n)) for n in (1, 1 + work.runs)
+    )
     epoch = (more.seconds - one.seconds) / (work.runs * work.epochs)
     return (
         f"A GCN epoch on {work.dataset} moves {moved / 1e6:.0f} MB and does {operations / 1e6:.0f}"
@@ -23,6 +28,11 @@ def compare(work: Workload) -> str:
         f" {flops / 1e9:.0f} GFLOP/s, so the floor is {floor * 1e3:.2f} ms. An epoch takes"
         f" {epoch * 1e3:.2f} ms: {epoch / floor:.1f} times that."
     )
+
+
+def _on_host(function: Callable[..., Any], *arguments: Any) -> Any:
+    with runtime.on_host():
+        return function(*arguments)
 
 
 def _count(work: Workload) -> tuple[int, int]:

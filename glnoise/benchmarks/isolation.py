@@ -1,4 +1,4 @@
-"""Runs a measurement in a new process, on given cores and with an empty compile cache."""
+"""Runs a measurement in a new process, on given cores, one GPU and an empty compile cache."""
 
 import concurrent.futures
 import contextlib
@@ -13,7 +13,7 @@ import jax
 import psutil
 
 from glnoise.errors import UserError
-from glnoise.sweeps.machine import usable_cores
+from glnoise.runtime import usable_cores
 
 T = TypeVar("T")
 
@@ -65,4 +65,5 @@ def _process(
 
 def _configure(cores: int, cache: str) -> None:
     jax.config.update("jax_num_cpu_devices", cores)
+    jax.config.update("jax_cuda_visible_devices", "0")  # The one card that a peer gets.
     jax.config.update("jax_compilation_cache_dir", cache)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 from tqdm import tqdm
 
-from glnoise import data, sweeps
+from glnoise import data, runtime, sweeps
 from glnoise.benchmarks.isolation import isolated, peak_memory
 from glnoise.benchmarks.speed import time_peer
 from glnoise.benchmarks.workload import Workload
@@ -19,8 +19,9 @@ def time_methods(work: Workload, methods: Sequence[str], cores: int) -> pd.DataF
 
 
 def geometric_epoch(work: Workload, cores: int, seconds: float) -> float:
-    """The seconds that an epoch of PyTorch Geometric's GCN takes."""
-    timing = isolated(cores, time_peer, "pyg", work, seconds, "cpu", range(work.runs))
+    """The seconds that an epoch of PyTorch Geometric's GCN takes, on glnoise's device if it can."""
+    platform = isolated(cores, runtime.platform)
+    timing = isolated(cores, time_peer, "pyg", work, seconds, platform, range(work.runs))
     return timing.seconds / (work.runs * work.epochs)
 
 
@@ -29,12 +30,13 @@ def _time(work: Workload, method: str) -> dict:
         data.load(work.dataset, work.data_dir),
         sweeps.Grid(["uniform"], splits=work.runs),
     )
-    start = time.perf_counter()
+    platform, start = runtime.platform(), time.perf_counter()
     execution = sweeps.Execution(progress=False)
     runs = sweeps.sweep(dataset, sweeps.NoisyGL(), [method], grid, execution=execution)
     return {
         "dataset": work.dataset,
         "method": method,
+        "device": platform,
         "seconds_per_run": (time.perf_counter() - start) / work.runs,
         "training_alone": runs["seconds"].mean(),
         "peak_gb": peak_memory() / 1e9,

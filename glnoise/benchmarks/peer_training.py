@@ -112,7 +112,8 @@ class GraFN(torch.nn.Module):
         strong, weak = map(functional.normalize, views)
         classes, sizes = labels.unique(return_counts=True)
         by_class = [given.train[labels == c] for c in classes]
-        support = torch.cat([ids[torch.randperm(len(ids))[: sizes.min()]] for ids in by_class])
+        shuffled = [ids[torch.randperm(len(ids), device=ids.device)] for ids in by_class]
+        support = torch.cat([ids[: sizes.min()] for ids in shuffled])
         members = functional.one_hot(given.labels[support], self.head.out_features).float()
         guess, weak_guess = ((z @ z[support].T / 0.1).softmax(1) @ members for z in (strong, weak))
         targets = weak_guess.detach() * (weak_guess >= 1e-4)

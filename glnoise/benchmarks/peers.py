@@ -16,6 +16,7 @@ from torch_geometric import nn as layers
 from glnoise.benchmarks import peer_training
 from glnoise.benchmarks.workload import SETTINGS, Timing, Workload
 from glnoise.data import Dataset
+from glnoise.errors import UserError
 
 _WARM_UP_EPOCHS = 3
 _TRAININGS: dict[str, Any] = {"cpl": peer_training.cpl, "grafn": peer_training.grafn}
@@ -57,7 +58,7 @@ class _Geometric(torch.nn.Module):
     def on(self, x: Any, edges: Any) -> Any:
         """A GCN's logits on another graph than the one that its layers have cached."""
         for layer in (self.first, self.second):
-            uncached = layers.GCNConv(layer.in_channels, layer.out_channels)
+            uncached = layers.GCNConv(layer.in_channels, layer.out_channels).to(x.device)
             uncached.load_state_dict(layer.state_dict())
             x = uncached(x if layer is self.first else x.relu(), edges)
         return x
@@ -127,15 +128,19 @@ def time_peer(peer: str, work: Workload, seconds: float, platform: str, seeds: r
     """Times `pyg` or `csr` for about `seconds`, and scales that to one run for each seed.
 
     Only whole runs give an accuracy. Set-up and warm-up are not counted, in the peer's favour.
+    It runs on the GPU if that is the `platform`, and otherwise on the CPU.
     """
     warnings.filterwarnings("ignore", "Sparse")
     jax.config.update("jax_platforms", "cpu")  # Or JAX would reserve the GPU just to draw a split.
-    torch.set_default_device("cuda" if platform == "gpu" else "cpu")
-    dataset = work.load()
-    build = _builder(peer, work, dataset)
+    if platform == "gpu" and not torch.cuda.is_available():
+        raise UserError("JAX has a GPU, but this PyTorch cannot use it. Install its CUDA build.")
+    # As a default for the whole process, the device would add Python's time to every operation.
+    device, dataset = torch.device("cuda" if platform == "gpu" else "cpu"), work.load()
     assert dataset.public_split is not None
-    train, validation, test = (torch.tensor(np.flatnonzero(m)) for m in dataset.public_split)
-    labels = torch.tensor(dataset.labels).long()
+    with device:
+        build = _builder(peer, work, dataset)
+        train, validation, test = (torch.tensor(np.flatnonzero(m)) for m in dataset.public_split)
+        labels = torch.tensor(dataset.labels).long()
 
     given = peer_training.Labelled(labels, train, validation)
     options = {"lr": SETTINGS[work.model].get("lr", 0.01), "fused": peer == "csr" or None}
@@ -143,7 +148,9 @@ def time_peer(peer: str, work: Workload, seconds: float, platform: str, seeds: r
     def run(seed: int, most: float, deadline: float) -> tuple[int, float | None]:
         torch.manual_seed(seed)
         training = _TRAININGS.get(work.model, peer_training.plain)
-        epochs, done = training(build(), given, work.epochs, **options), 0
+        with device:
+            model = build()
+        epochs, done = training(model, given, work.epochs, **options), 0
         try:
             while done in (0, work.all_epochs) or (done < most and time.perf_counter() < deadline):
                 next(epochs)

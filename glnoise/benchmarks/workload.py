@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from glnoise import data, sweeps
+from glnoise import data, runtime, sweeps
 from glnoise.methods import Settings
 
 SNAPSHOT_EPOCHS = 101
@@ -71,6 +71,7 @@ def time_glnoise(work: Workload) -> Timing:
     """Times a whole sweep: tiling, pruning, compiling, training and storing the results."""
     dataset = work.load()
     settings = {**SETTINGS[work.model], "epochs": work.epochs, "hidden": work.hidden}
+    platform = runtime.platform()  # Like a peer's, the device starts before the clock.
     start = time.perf_counter()
     runs = sweeps.sweep(
         dataset,
@@ -80,6 +81,4 @@ def time_glnoise(work: Workload) -> Timing:
         settings={work.model: settings},
         execution=sweeps.Execution(progress=False),
     )
-    return Timing(
-        time.perf_counter() - start, runs["test_accuracy"].tolist(), jax.default_backend()
-    )
+    return Timing(time.perf_counter() - start, runs["test_accuracy"].tolist(), platform)

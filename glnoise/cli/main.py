@@ -1,5 +1,6 @@
 """`glnoise <script> [flags]` runs one of the scripts in `experiments/`."""
 
+import contextlib
 import logging
 import runpy
 import sys
@@ -43,6 +44,14 @@ def main() -> None:
         runpy.run_module(f"glnoise.experiments.{script}", run_name="__main__", alter_sys=True)
 
 
+def _device_choices() -> contextlib.AbstractContextManager:
+    # Imported here, so that `glnoise --help` does not wait for JAX.
+    from glnoise import runtime
+
+    names = (name for name in ("precision", "products") if name in flags.FLAGS)
+    return runtime.using(**{n: flags.FLAGS[n].value for n in names if flags.FLAGS[n].present})
+
+
 def run(script: Callable[..., None], *, takes_arguments: bool = False) -> None:
     """Runs a script's main function, and ends a user's mistake with one plain message."""
 
@@ -59,7 +68,8 @@ def run(script: Callable[..., None], *, takes_arguments: bool = False) -> None:
                     f"Unexpected argument {argv[1]!r}. Write flags as --name=value, and lists with"
                     " commas but no spaces."
                 )
-            script(*argv[1:])
+            with _device_choices():
+                script(*argv[1:])
         except UserError as error:
             sys.exit(f"Error: {error}")
         except KeyboardInterrupt:

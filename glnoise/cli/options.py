@@ -7,14 +7,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import jax
 from absl import flags
 
-from glnoise import data, inputs, sweeps
+from glnoise import data, inputs, runtime, sweeps
 from glnoise.errors import UserError
 from glnoise.inputs.files import is_path
 from glnoise.noise import NOISES
 from glnoise.reports.escaping import printable
+from glnoise.runtime import cluster
+from glnoise.runtime.backends import PRODUCTS
 from glnoise.sweeps.grid import CLEAN, GIVEN
 from glnoise.sweeps.settings import EVERY_METHOD, Overrides
 
@@ -23,7 +24,6 @@ flags.disclaim_key_flags()
 
 FLAGS: Any = flags.FLAGS
 T = TypeVar("T")
-_A_WEEK = 7 * 24 * 3600
 _OWN_GRAPH = {
     "nodes": "Your own graph's nodes, labels and features, as CSV, TSV or Parquet.",
     "edges": "Your own graph's edges, as CSV, TSV or Parquet.",
@@ -59,7 +59,17 @@ def datasets() -> list[data.Dataset]:
     return found
 
 
+def define_device_flags() -> None:
+    flags.DEFINE_enum(
+        "precision", "float32", runtime.PRECISIONS, "Of an accelerator's matrix products."
+    )
+    flags.DEFINE_enum(
+        "products", None, PRODUCTS, "The form of the graph's matrices. Default: the device's."
+    )
+
+
 def define_run_flags() -> None:
+    define_device_flags()
     flags.DEFINE_integer("seed", 0, "Decides every random draw.")
     flags.DEFINE_integer(
         "epochs", None, "The most epochs. Default: the protocol's or the method's."
@@ -89,8 +99,8 @@ def define_sweep_flags(methods: Sequence[str], noise: Sequence[str], rates: str)
     define_run_flags()
     flags.DEFINE_string("settings", None, "A settings file, as `tune` writes it.")
     flags.DEFINE_multi_string("plugins", [], "Python files that define METHODS, MODELS or NOISES")
-    flags.DEFINE_bool("prune", True, "Train on the receptive field alone, which is exact.")
-    flags.DEFINE_integer("chunk_width", None, "Runs side by side on a device.", lower_bound=1)
+    flags.DEFINE_bool("prune", None, "Train on the receptive field alone. Default: on a CPU.")
+    flags.DEFINE_integer("chunk_width", None, "The most runs at once on a device.", lower_bound=1)
 
 
 def define_cluster_flags() -> None:
@@ -243,13 +253,10 @@ def _shard() -> tuple[int, int]:
         return index, count
     process, processes = _position("process") if FLAGS.process else (None, None)
     try:
-        # No run needs another host, but each process waits for the others before it exits.
-        jax.distributed.initialize(
-            FLAGS.coordinator, processes, process, shutdown_timeout_seconds=_A_WEEK
-        )
+        process, processes = cluster.join(FLAGS.coordinator, process, processes)
     except ValueError as error:
         raise UserError(f"No cluster found ({error}) Give --coordinator and --process.") from error
-    return index + count * jax.process_index(), count * jax.process_count()
+    return index + count * process, count * processes
 
 
 def _position(flag: str) -> tuple[int, int]:

@@ -49,4 +49,6 @@ def cosines(x: Any, ids: Array) -> Array:
 def dense(x: Any) -> Array:
     if not isinstance(x, Sparse):
         return x
+    if x.dense is not None:
+        return x.dense
     return jnp.zeros(x.shape, x.values.dtype).at[x.tiles.rows[None], x.tiles.columns].add(x.values)

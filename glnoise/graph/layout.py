@@ -6,16 +6,17 @@ A graph's own self-loops are ignored, since each model adds those that it needs.
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
 from flax import struct
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.errors import UserError
 from glnoise.graph import sparse
 from glnoise.graph import tiles as tiling
+from glnoise.graph.forms import in_best_form
 from glnoise.graph.propagation import Hop
 from glnoise.graph.sparse import Sparse
 from glnoise.graph.tiles import Array
@@ -52,10 +53,10 @@ def prepare(
       graph: Its `nodes` may also be a SciPy sparse matrix. Its `globals` are replaced.
       node_mask: For a padded graph, `jraph.get_node_padding_mask(graph)`. Training then ignores
         the padding, whatever its labels and masks say.
-      scatter_free: Sum rows without scatters. By default only on a TPU, which serialises them.
+      scatter_free: Sum rows without scatters. By default, as `runtime.backend()` says.
     """
     if scatter_free is None:
-        scatter_free = jax.default_backend() == "tpu"
+        scatter_free = runtime.backend().scatter_free
     size, edge_count = graph.nodes.shape[0], len(graph.senders)
     senders, receivers = np.asarray(graph.senders), np.asarray(graph.receivers)
     for ends in (senders, receivers):
@@ -68,8 +69,9 @@ def prepare(
     numbered = sparse.by_row(rows, columns, edge_ids, (size, size))
     edge_ids, numbered.data = numbered.data, np.ones(len(rows), np.float32)
     adjacency, slots = sparse.tile(numbered, scatter_free)
+    degrees = (np.diff(numbered.indptr) - 1).astype(np.float32)
     layout = Layout(
-        hops=(Hop.on_host(adjacency, (np.diff(numbered.indptr) - 1).astype(np.float32)),),
+        hops=(Hop.on_host(in_best_form(adjacency), degrees),),
         node_ids=nodes,
         node_mask=np.ones(size, bool) if node_mask is None else np.asarray(node_mask),
         edge_ids=tiling.place(edge_ids, slots, adjacency.values.shape),
@@ -83,8 +85,15 @@ def _tile_features(features: Any, scatter_free: bool) -> Array | Sparse:
     is_sparse = scipy.sparse.issparse(features)
     stored = features.nnz if is_sparse else np.count_nonzero(features)
     if stored <= _SPARSE_FEATURES * np.prod(features.shape):
-        return Sparse.from_scipy(features if is_sparse else np.asarray(features), scatter_free)
+        features = features if is_sparse else np.asarray(features)
+        return in_best_form(Sparse.from_scipy(features, scatter_free))
     return np.asarray(features.toarray() if is_sparse else features, np.float32)
+
+
+def dense_parts(graph: GraphsTuple) -> list[str]:
+    """Which of a prepared graph's sparse matrices multiply in their dense form."""
+    parts = {"features": graph.nodes, "edges": whole(graph).adjacency}
+    return [name for name, x in parts.items() if isinstance(x, Sparse) and x.dense is not None]
 
 
 def on_host(graph: GraphsTuple) -> tuple[Any, scipy.sparse.csr_array, np.ndarray]:

@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from flax import struct
 
 from glnoise.graph.propagation import Hop, Scalar
-from glnoise.graph.tiles import Array, take
+from glnoise.graph.segments import add_at, gather
+from glnoise.graph.tiles import Array
 
 
 class Listed(NamedTuple):
@@ -19,7 +20,10 @@ class Listed(NamedTuple):
     @classmethod
     def of(cls, mask: Array, size: int) -> "Listed":
         """The first `size` nodes of a mask."""
-        return cls(jnp.nonzero(mask, size=size)[0], jnp.arange(size) < mask.sum())
+        # `jnp.nonzero` would scatter.
+        ids = jnp.searchsorted(jnp.cumsum(mask), jnp.arange(size), side="right")
+        used = ids < len(mask)
+        return cls(jnp.where(used, ids, 0), used)
 
     def one_hot(self, num_nodes: int) -> Array:
         """`[N, n]`, with a column of zeros for each spare place."""
@@ -41,8 +45,8 @@ class Links(NamedTuple):
 
     def add_to(self, total: Array, x: Array) -> Array:
         """`total` plus the messages of `x`, `[N, width]`, along these edges."""
-        total += self.outward @ take(x, self.ids)
-        return total if self.inward is None else total.at[self.ids].add(self.inward.T @ x)
+        total += self.outward @ gather(x, self.ids)
+        return total if self.inward is None else add_at(total, self.ids, self.inward.T @ x)
 
 
 class Linked(Hop):

@@ -39,6 +39,8 @@ class Hop(struct.PyTreeNode):
     def on_host(cls, adjacency: Sparse, degrees: np.ndarray) -> "Hop":
         """A hop whose weights will not change, so that Â can be worked out once."""
         assert adjacency.transpose is not None
+        if adjacency.dense is not None:
+            return cls(adjacency, degrees)  # One dense matrix serves every normalisation.
         scale = (degrees + 1) ** -0.5
         by_row, by_column = (
             side.values * scale[side.tiles.rows] * scale[side.tiles.columns]
@@ -52,8 +54,7 @@ class Hop(struct.PyTreeNode):
 
     def sum(self, x: Array, self_loops: Scalar = 0.0) -> Array:
         """(A + sI)x, for self-loops of weight s."""
-        weights = self.adjacency.map(lambda value, i, j: jnp.where(i == j, self_loops, value))
-        return weights @ x
+        return self.adjacency.with_diagonal(self_loops) @ x
 
     def mean(self, x: Array, self_loops: Scalar = 0.0) -> Array:
         """D⁻¹(A + sI)x, where D holds the row sums. An isolated node gets zero."""

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse
 from flax import struct
 
+from glnoise import runtime
 from glnoise.graph import tiles as tiling
 from glnoise.graph.tiles import Array, Cut, Tiles, expand, take
 
@@ -32,6 +33,8 @@ class Sparse(struct.PyTreeNode):
       tiles: Where the entries lie.
       values: `[W, T]`, or `[W, T, heads]` for one matrix per head. Zero in spare slots.
       transpose: The same entries, tiled by column.
+      dense: The same entries as an array, which products then use. Changing the values drops it,
+        since each run would need its own.
 
     >>> matrix = Sparse.from_scipy(scipy.sparse.csr_array([[0.0, 2.0], [1.0, 1.0]]))
     >>> print(matrix @ jnp.array([1.0, 10.0]))
@@ -41,6 +44,7 @@ class Sparse(struct.PyTreeNode):
     tiles: Tiles
     values: Array
     transpose: Transpose | None = None
+    dense: Array | None = None
 
     @classmethod
     def from_entries(
@@ -69,12 +73,15 @@ class Sparse(struct.PyTreeNode):
     def T(self) -> "Sparse":
         """The transpose of a matrix that was tiled on the host."""
         assert self.transpose is not None
-        return Sparse(self.transpose.tiles, _transposed(self.transpose, self.values))
+        dense = None if self.dense is None else self.dense.T
+        return Sparse(self.transpose.tiles, _transposed(self.transpose, self.values), dense=dense)
 
     def __matmul__(self, x: Array) -> Array:
         """Times `x`: `[columns, ...]`, or `[columns, heads, ...]` for one matrix per head."""
         if x.shape[0] != self.shape[1]:
             raise ValueError(f"Cannot multiply a {self.shape} matrix by one of shape {x.shape}.")
+        if self.dense is not None:
+            return jnp.tensordot(self.dense, x, 1)
         if self.transpose is None:
             return tiling.product(self.tiles, self.values, x)
         return _product(self.tiles, self.transpose, self.values, x)
@@ -98,6 +105,13 @@ class Sparse(struct.PyTreeNode):
             values = function(transpose.values, tiles.columns, tiles.rows[None])
             transpose = transpose._replace(values=_stored_only(tiles, values))
         return Sparse(self.tiles, mapped(self.tiles, self.values), transpose)
+
+    def with_diagonal(self, value: Array) -> "Sparse":
+        """Replaces the entries (i, i), all of which must be stored."""
+        matrix = self.map(lambda old, i, j: jnp.where(i == j, value, old))
+        if self.dense is None or not isinstance(value, int | float):
+            return matrix
+        return matrix.replace(dense=jnp.where(jnp.eye(*self.shape, dtype=bool), value, self.dense))
 
     def with_values(self, values: Array) -> "Sparse":
         """The same pattern with other `values`, laid out like `self.values`."""
@@ -215,30 +229,34 @@ def _entry_dots(tiles: Tiles, a: Array, b: Array, axes: tuple[int, ...]) -> Arra
     return _stored_only(tiles, jnp.stack(lanes))
 
 
+def _kernel() -> Callable[[Tiles, Array, Array], Array]:
+    return tiling.product_for_runs if runtime.backend().side_by_side else tiling.product
+
+
 # JAX would differentiate each gather below into a scatter over all entries. These rules use the
 # transposed tiles instead.
 
 
 @jax.custom_vjp
 def _product(tiles: Tiles, transpose: Transpose, values: Array, x: Array) -> Array:
-    return tiling.product(tiles, values, x)
+    return _kernel()(tiles, values, x)
 
 
 def _product_backward(saved: tuple[Tiles, Transpose, Array, Array], cotangent: Array) -> tuple:
     tiles, transpose, values, x = saved
     of_values = _entry_dots(tiles, cotangent, x, axes=tuple(range(values.ndim - 1, x.ndim)))
-    return None, None, of_values, tiling.product(transpose.tiles, transpose.values, cotangent)
+    return None, None, of_values, _transposed_product(tiles, transpose, values, cotangent)
 
 
 @jax.custom_vjp
 def _transposed_product(tiles: Tiles, transpose: Transpose, values: Array, x: Array) -> Array:
-    return tiling.product(transpose.tiles, transpose.values, x)
+    return _kernel()(transpose.tiles, transpose.values, x)
 
 
 def _transposed_backward(saved: tuple[Tiles, Transpose, Array, Array], cotangent: Array) -> tuple:
-    tiles, _, values, x = saved
-    of_values = _entry_dots(tiles, x, cotangent, axes=tuple(range(1, x.ndim)))
-    return None, None, of_values, tiling.product(tiles, values, cotangent)
+    tiles, transpose, values, x = saved
+    of_values = _entry_dots(tiles, x, cotangent, axes=tuple(range(values.ndim - 1, x.ndim)))
+    return None, None, of_values, _product(tiles, transpose, values, cotangent)
 
 
 @jax.custom_vjp
@@ -273,9 +291,9 @@ def _row_sums(tiles: Tiles, per_tile: Array) -> Array:
     return tiling.reduce_rows(tiles, per_tile)
 
 
-_product.defvjp(lambda *saved: (_product.fun(*saved), saved), _product_backward)
+_product.defvjp(lambda *saved: (_product(*saved), saved), _product_backward)
 _transposed_product.defvjp(
-    lambda *saved: (_transposed_product.fun(*saved), saved), _transposed_backward
+    lambda *saved: (_transposed_product(*saved), saved), _transposed_backward
 )
 _dots.defvjp(lambda *saved: (_dots.fun(*saved), saved), _dots_backward)
 _at_columns.defvjp(

@@ -18,6 +18,8 @@ from flax import struct
 
 # NumPy arrays on the host, and JAX arrays in a program.
 Array: TypeAlias = Any
+# By whether it is the maximum, an operation and its neutral element.
+_REDUCTIONS = {False: (jnp.add, 0), True: (jnp.maximum, -jnp.inf)}
 
 
 class Tiles(struct.PyTreeNode):
@@ -118,6 +120,30 @@ def product(tiles: Tiles, values: Array, x: Array) -> Array:
     return _reduce(tiles, tile_sums, maximum=False)
 
 
+@jax.custom_batching.custom_vmap
+def product_for_runs(tiles: Tiles, values: Array, x: Array) -> Array:
+    """`product`, which under `vmap` reads a node's row for all runs at once. It has no gradient.
+
+    `vmap` would put the runs first, so that a gather of seven classes reads 28 bytes at a time.
+    """
+    return product(tiles, values, x)
+
+
+@product_for_runs.def_vmap
+def _runs_after_nodes(size: int, batched: list, tiles: Tiles, values: Array, x: Array) -> tuple:
+    of_tiles, of_values, of_x = batched
+    if any(jax.tree.leaves(of_tiles)):
+        axes = jax.tree.map(lambda own: 0 if own else None, tuple(batched))
+        return jax.vmap(product, axes)(tiles, values, x), True
+    # Runs count as heads, if each has a matrix of its own, and otherwise as further columns.
+    x = jnp.moveaxis(x, 0, 1) if of_x else x[:, None]
+    if of_values or values.ndim > 2:
+        values = jnp.moveaxis(values, 0, 2) if of_values else values[:, :, None]
+        return jnp.moveaxis(product_for_runs(tiles, values, x), 1, 0), True
+    wide = product_for_runs(tiles, values, x.reshape(len(x), -1))
+    return jnp.moveaxis(wide.reshape(len(wide), *x.shape[1:]), 1, 0), True
+
+
 def reduce_rows(tiles: Tiles, per_tile: Array, *, maximum: bool = False) -> Array:
     """Each row's sum (or maximum) of `per_tile`."""
     return _reduce(tiles, per_tile.__getitem__, maximum)
@@ -137,14 +163,23 @@ def _reduce(tiles: Tiles, per_tile: Callable[[slice], Array], maximum: bool) -> 
         return (target.max if maximum else target.add)(
             overflow, indices_are_sorted=True, mode="promise_in_bounds", wrap_negative_indices=False
         )
-    combine, neutral = (jnp.maximum, -jnp.inf) if maximum else (jnp.add, 0.0)
+    totals = running_totals(rows, overflow, max(tiles.longest - 2, 0).bit_length(), maximum)
+    combine, neutral = _REDUCTIONS[maximum]
+    return combine(first, totals.at[tiles.last].get(mode="fill", fill_value=neutral))
 
-    # Each pass doubles the span of earlier tiles, of the same row, that a tile has absorbed.
+
+def running_totals(rows: Array, values: Array, passes: Array, maximum: bool = False) -> Array:
+    """Cumulative sums (or maxima) that restart in each of the sorted `rows`, with no scatter.
+
+    No row may have more than 2 ** `passes` values.
+    """
+    combine, neutral = _REDUCTIONS[maximum]
+
+    # Each pass doubles the span of earlier values, of the same row, that a value has absorbed.
     def absorb(step: Array, partial: Array) -> Array:
         span = 1 << step
         same_row = (jnp.arange(len(rows)) >= span) & (jnp.roll(rows, span) == rows)
         earlier = jnp.roll(partial, span, axis=0)
         return combine(partial, jnp.where(expand(same_row, partial.ndim), earlier, neutral))
 
-    totals = jax.lax.fori_loop(0, max(tiles.longest - 2, 0).bit_length(), absorb, overflow)
-    return combine(first, totals.at[tiles.last].get(mode="fill", fill_value=neutral))
+    return jax.lax.fori_loop(0, passes, absorb, values)

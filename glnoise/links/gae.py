@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.graph import whole, with_hop
 from glnoise.graph.tiles import Array, take
 from glnoise.limits import Count, Depth, Rate
@@ -48,7 +49,7 @@ class GAE(LinkModel):
         return encoder(graph, train)
 
     @nn.nowrap
-    def learner(self, training: Training, jit: Jit = jax.jit) -> Learner:
+    def learner(self, training: Training, jit: Jit = runtime.jit) -> Learner:
         return _Encoding(self, training, jit)
 
 
@@ -67,7 +68,7 @@ class Node2vecGAE(GAE):
     walk_steps: Depth = 9
 
     @nn.nowrap
-    def learner(self, training: Training, jit: Jit = jax.jit) -> Learner:
+    def learner(self, training: Training, jit: Jit = runtime.jit) -> Learner:
         return _Walking(self, training, jit)
 
 

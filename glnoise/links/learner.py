@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from glnoise import runtime
 from glnoise.graph.tiles import Array
 from glnoise.links.metrics import auc, average_precision
 from glnoise.links.pairs import Edges
@@ -45,7 +46,7 @@ class Learner(abc.ABC):
     They depend on their arguments alone, and none is given a test edge to learn from.
     """
 
-    def __init__(self, model: Any, training: Training, jit: Jit = jax.jit) -> None:
+    def __init__(self, model: Any, training: Training, jit: Jit = runtime.jit) -> None:
         self.model, self.training = model, training
         self.metrics = jit(lambda logits: (auc(*logits), average_precision(*logits)))
 
@@ -79,7 +80,7 @@ class Learner(abc.ABC):
 class LinkModel(Model):
     """A model that gives a pair of nodes one logit, so its `num_classes` is 1."""
 
-    def learner(self, training: Training, jit: Jit = jax.jit) -> Learner:
+    def learner(self, training: Training, jit: Jit = runtime.jit) -> Learner:
         raise NotImplementedError
 
 

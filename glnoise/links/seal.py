@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from glnoise import runtime
 from glnoise.graph import dropout
 from glnoise.graph.thinning import survives
 from glnoise.graph.tiles import Array, take
@@ -88,7 +89,7 @@ class SEAL(LinkModel):
         return dense(1, name="logit")(h)[:, 0]
 
     @nn.nowrap
-    def learner(self, training: Training, jit: Jit = jax.jit) -> Learner:
+    def learner(self, training: Training, jit: Jit = runtime.jit) -> Learner:
         return _Enclosing(self, training, jit)
 
 

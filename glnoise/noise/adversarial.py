@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.errors import UserError
 from glnoise.graph import Scalar, whole
 from glnoise.graph.features import row_totals
@@ -54,7 +55,7 @@ def attack(
     given = signs.at[nodes].get(mode="fill", fill_value=0)[:, None]
     is_free = jnp.asarray(eligible(labels, mask)).at[nodes].get(mode="fill", fill_value=False)
 
-    with jax.default_matmul_precision("highest"):
+    with runtime.precision(full=True):
         predict = _surrogate(graph, signs != 0, nodes)
         leanings = _leanings(key, predict, nodes, given, is_free, targets)
         budget = jnp.round(rate * train.sum())

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.errors import UserError
 from glnoise.graph import Scalar, whole
 from glnoise.graph.features import row_totals
@@ -78,7 +79,7 @@ def feature_logits(graph: GraphsTuple, labels: jax.Array, num_classes: int) -> j
     """`[N, C]`, the logits of `begin_feature`'s belief. A zero vector has cosine 0."""
     x = graph.nodes
     squares = row_totals(x, jnp.square)
-    with jax.default_matmul_precision("highest"):
+    with runtime.precision(full=True):
         totals = x.T @ jax.nn.one_hot(labels, num_classes)
         along = x @ (totals / jnp.maximum(jnp.linalg.norm(totals, axis=0), 1e-30))
     return along / jnp.maximum(jnp.sqrt(squares), 1e-30)[:, None] / _TEMPERATURE

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.graph import Scalar, Sparse, whole
 from glnoise.graph.features import row_totals
 from glnoise.noise.choice import choose, eligible, other_class
@@ -63,7 +64,7 @@ def _distances(x: jax.Array | Sparse, shares: jax.Array) -> jax.Array:
     if not isinstance(x, Sparse):
         x = x - x.mean(axis=0)  # A large common offset would swamp the differences below.
     norms = row_totals(x, jnp.square)
-    with jax.default_matmul_precision("highest"):
+    with runtime.precision(full=True):
         centroids = x.T @ shares
         squared = norms[:, None] - 2 * (x @ centroids) + jnp.square(centroids).sum(axis=0)
     return jnp.sqrt(jnp.maximum(squared, 0))

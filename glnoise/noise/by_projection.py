@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.graph import Scalar
 from glnoise.noise.choice import check_rate, choose, eligible, for_pattern
 
@@ -52,7 +53,7 @@ def instance(
         of_others = jnp.where(jnp.arange(num_classes) == c, -jnp.inf, graph.nodes @ projections[c])
         return jnp.where(c == labels[:, None], of_others, logits)
 
-    with jax.default_matmul_precision("highest"):
+    with runtime.precision(full=True):
         empty = jnp.zeros((len(labels), num_classes))
         logits = jax.lax.fori_loop(0, num_classes, project, empty)
     return jnp.where(changed, jax.random.categorical(where, logits), labels)

@@ -1,11 +1,11 @@
 """Protocols, and the engine that takes a grid of runs through chunks and devices to a folder."""
 
+from glnoise.runtime import compiler_options, keep_compiled, use_whole_machine
 from glnoise.sweeps.catalogue import Catalogue
 from glnoise.sweeps.engine import Sweep, sweep
 from glnoise.sweeps.few_labels import FewLabels
 from glnoise.sweeps.folder import Folder, load_runs
 from glnoise.sweeps.grid import Grid
-from glnoise.sweeps.machine import compiler_options, keep_compiled, use_whole_machine
 from glnoise.sweeps.noisygl import NoisyGL
 from glnoise.sweeps.protocols import Curves, Pitfalls, Protocol
 from glnoise.sweeps.pseudo_labels import PseudoLabels

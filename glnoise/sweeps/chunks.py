@@ -1,10 +1,11 @@
 """Spreads a run's program over a chunk of jobs, and the chunk over the devices."""
 
+import contextlib
 import functools
 import math
 import operator
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -12,13 +13,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from glnoise import runtime
 from glnoise.errors import UserError
-from glnoise.sweeps import machine
+from glnoise.runtime.compiler import bytes_needed, is_out_of_memory
 from glnoise.sweeps.program import Job, Program, Scores, Shared
 
 _RUNS = PartitionSpec("runs")
 _WIDEST = 256
-# On a CPU a device takes up to this many jobs a chunk, which evens out early stopping.
+# The share of the free memory that a chunk may take, and a first guess at what a run needs.
+_ROOM, _BYTES_A_NODE = 0.8, 4096
+# A device that takes its jobs in turn gets up to this many a chunk, which evens out early stopping.
 _LONGEST_QUEUE = 8
 # Graphs above this many bytes get shorter queues, so that results are still saved often.
 _SMALL_GRAPH = 4 * 2**20
@@ -68,66 +72,69 @@ def spread(program: Program, shape: Shape, mesh: Any, options: dict | None = Non
     )
 
 
-def accelerator_width(runs: int, copies: int) -> int:
-    """As many runs side by side as fit, but in equal chunks: padding costs as much as a run."""
-    widest = min(2 ** int(math.log2(copies)), _WIDEST)
-    return math.ceil(runs / math.ceil(runs / widest))
+def even_width(runs: int, widest: int) -> int:
+    """The width of the fewest chunks, all equally full: padding costs as much as a run."""
+    return math.ceil(runs / math.ceil(runs / max(widest, 1)))
 
 
 class Chunked:
-    """A program compiled for one shape of job, in chunks that suit the devices and their memory."""
+    """A program compiled for `runs` jobs of one shape, in chunks that suit the devices' memory."""
 
     def __init__(
         self, program: Program, shared: Shared, job: Job, runs: int, width: int | None = None
     ) -> None:
         self._program, self._example = program, (shared, job)
-        devices = jax.local_devices()
-        count, free = min(len(devices), runs), machine.free_memory(devices[0])
-        is_cpu = devices[0].platform == "cpu"
-        queue = int(np.clip(_LONGEST_QUEUE * _SMALL_GRAPH // _bytes(shared), 1, _LONGEST_QUEUE))
-        if width is not None and width > 1:
-            self._compile(Shape(count, width, vmapped=True))
+        devices = runtime.devices()
+        count, free = min(len(devices), runs), runtime.free_memory(devices[0])
+        own_runs = math.ceil(runs / count)
+        if width is None and runtime.backend().side_by_side:
+            needed = self._compile_widest(count, own_runs, _ROOM * free)
+        elif width is not None and width > 1:
+            needed = self._compile(Shape(count, even_width(own_runs, width), vmapped=True))
         else:
-            # On a CPU, runs side by side push each other out of the cache.
-            self._compile(Shape(count, queue if is_cpu else 1, vmapped=False))
-        copies = self._copies_that_fit(free)
-        if is_cpu and copies < count:
-            self._compile(self.shape._replace(devices=copies))
-        elif not is_cpu and width is None:
-            self._widen(accelerator_width(math.ceil(runs / count), copies), free)
-
-    def _copies_that_fit(self, free: int) -> int:
-        if self.bytes_per_device > free:
+            queue = np.clip(_LONGEST_QUEUE * _SMALL_GRAPH // _bytes(shared), 1, _LONGEST_QUEUE)
+            needed = self._compile(Shape(count, int(queue), vmapped=False))
+        if needed > free:
+            amount = f"about {needed / 1e9:,.1f} GB of" if needed < math.inf else "more"
             raise UserError(
-                f"Training needs about {self.bytes_per_device / 1e9:,.1f} GB of memory, but"
-                f" {free / 1e9:.1f} GB are free. Lower --hidden, the number of layers or heads,"
-                f" {'--chunk_width, ' if self.shape.vmapped else ''}or the size of the graph."
+                f"Training needs {amount} memory, but {free / 1e9:.1f} GB are free. {self._remedy}"
             )
-        return max(int(0.8 * free) // self.bytes_per_device, 1)
+        # CPU devices share their memory.
+        copies = max(int(_ROOM * free / needed), 1)
+        if devices[0].platform == "cpu" and copies < count:
+            self._compile(self.shape._replace(devices=copies))
 
-    def _widen(self, width: int, free: int) -> None:
-        """Puts up to `width` runs side by side. They can need more than the sum of their parts."""
-        narrow = self.shape
-        while width > 1:
-            self._compile(Shape(narrow.devices, width, vmapped=True))
-            if self.bytes_per_device <= free:
-                return
-            width //= 2
-        if self.shape != narrow:
-            self._compile(narrow)
+    @property
+    def _remedy(self) -> str:
+        width = f"--chunk_width (now {self.shape.slots}), " if self.shape.vmapped else ""
+        return f"Lower --hidden, the number of layers or heads, {width}or the size of the graph."
 
-    def _compile(self, shape: Shape) -> None:
+    def _compile_widest(self, devices: int, runs: int, room: float) -> float:
+        """Starts wide, since that mostly fits and each try costs a compilation."""
+        nodes = len(self._example[0].true_labels)
+        width = even_width(runs, min(int(room / (_BYTES_A_NODE * nodes)), _WIDEST))
+        while (needed := self._compile(Shape(devices, width, width > 1))) > room and width > 1:
+            width = even_width(runs, int(width * (0.25 if needed == math.inf else room / needed)))
+        return needed
+
+    def _compile(self, shape: Shape) -> float:
+        """Returns the bytes that a device needs, or infinity if the compiler ran out of them."""
         shared, job = self._example
         self.shape = shape
-        self._mesh = Mesh(np.array(jax.local_devices()[: shape.devices]), ("runs",))
+        self._mesh = Mesh(np.array(runtime.devices()[: shape.devices]), ("runs",))
         stacked = jax.tree.map(
             lambda x: jax.ShapeDtypeStruct((shape.size, *np.shape(x)), x.dtype), (job, np.True_)
         )
-        options = machine.compiler_options(threads=_bytes(shared) > _LARGE_GRAPH)
-        jitted = spread(self._program, shape, self._mesh, options)
-        self._compiled = jitted.lower(shared, *stacked).compile()
-        memory: Any = self._compiled.memory_analysis()
-        self.bytes_per_device = memory.temp_size_in_bytes + memory.argument_size_in_bytes
+        options = runtime.compiler_options(threads=_bytes(shared) > _LARGE_GRAPH)
+        lowered = spread(self._program, shape, self._mesh, options).lower(shared, *stacked)
+        try:
+            self._compiled = lowered.compile()
+        except jax.errors.JaxRuntimeError as error:
+            # A TPU finds out while it compiles, and a GPU while it tunes its products.
+            if not is_out_of_memory(error):
+                raise
+            return math.inf
+        return bytes_needed(self._compiled)
 
     def replicate(self, shared: Shared) -> Shared:
         return jax.device_put(shared, NamedSharding(self._mesh, PartitionSpec()))
@@ -140,10 +147,12 @@ class Chunked:
             lambda *x: np.stack(x), *(jobs[i % len(jobs)] for i in dealt.tolist())
         )
         start = time.perf_counter()
-        pending = self._compiled(shared, stacked, dealt < len(jobs))
+        with self._memory_errors():
+            pending = self._compiled(shared, stacked, dealt < len(jobs))
 
         def wait() -> Finished:
-            stacked = jax.device_get(pending)
+            with self._memory_errors():
+                stacked = jax.device_get(pending)
             seconds = (time.perf_counter() - start) / math.ceil(len(jobs) / self.shape.devices)
             places = np.argsort(dealt)[: len(jobs)]
             return Finished(
@@ -151,6 +160,16 @@ class Chunked:
             )
 
         return wait
+
+    @contextlib.contextmanager
+    def _memory_errors(self) -> Iterator[None]:
+        """Another process may have taken the memory that was free while compiling."""
+        try:
+            yield
+        except jax.errors.JaxRuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            raise UserError(f"The device ran out of memory. {self._remedy}") from error
 
 
 def _bytes(tree: Any) -> int:

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import operator
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,13 +13,16 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
+from glnoise import runtime
 from glnoise.data import Dataset
 from glnoise.errors import UserError, choose
+from glnoise.graph.layout import dense_parts
 from glnoise.noise import Noise
+from glnoise.runtime.backends import for_thread
 from glnoise.sweeps.catalogue import Catalogue
 from glnoise.sweeps.folder import IDENTITY, Folder
 from glnoise.sweeps.grid import CLEAN, GIVEN, Grid
-from glnoise.sweeps.machine import environment, usable_cores
+from glnoise.sweeps.labels import Labeller
 from glnoise.sweeps.protocols import Protocol
 from glnoise.sweeps.runner import Execution, Runner, Work
 from glnoise.sweeps.settings import Candidate, Overrides, configure, described
@@ -95,6 +98,7 @@ class Sweep:
             raise UserError(f"Shards count from 0: write i/n with 0 ≤ i < n, not {index}/{count}.")
         grid.check_size(len(datasets))
         self._studies = [Study(dataset, protocol, grid, labels) for dataset in datasets]
+        self._labellers = {study: Labeller(study, self._noises) for study in self._studies}
 
     @property
     def dataset_names(self) -> list[str]:
@@ -117,7 +121,11 @@ class Sweep:
         batches = _shard_of(everything, *self._execution.shard)
         pending = [b._replace(work=work) for b in batches if (work := b.missing(folder))]
         runners = self._compile(pending)
-        folder.register(identity, environment())
+        studies = dict.fromkeys(batch.study for batch in pending)
+        dense = [f"{s.dataset.name} {part}" for s in studies for part in dense_parts(s.graph)]
+        folder.register(identity, runtime.environment() | ({"dense": dense} if dense else {}))
+        for study in studies:
+            self._labellers[study].consult(folder)
         total = sum(len(batch.work) for batch in batches)
         done = total - sum(len(batch.work) for batch in pending)
         with self._bar(total=total, initial=done, unit="run", smoothing=0.05) as bar:
@@ -127,13 +135,17 @@ class Sweep:
 
     def _compile(self, batches: Sequence[_Batch]) -> list[Runner]:
         """Compiles everything first, so that bad settings or a lack of memory show at once."""
-        runners, compilations = [], []
+        runners: list[Runner] = []
+        compilations: list[Callable[[], Any]] = []
         for study, work in batches:
-            runners.append(Runner(study, work[0][0], self._noises, self._execution))
+            runners.append(Runner(study, self._labellers[study], work[0][0], self._execution))
             compilations += runners[-1].compilations(work)
+        for study, labeller in self._labellers.items():
+            runs = (run for batch in batches if batch.study is study for _, run in batch.work)
+            compilations += labeller.compilations(runs)
         # XLA compiles a program mostly on one core, and lets go of the interpreter meanwhile.
-        with ThreadPoolExecutor(min(usable_cores(), _MOST_COMPILERS)) as pool:
-            compiled = pool.map(operator.call, compilations)
+        with ThreadPoolExecutor(min(runtime.usable_cores(), _MOST_COMPILERS)) as pool:
+            compiled = pool.map(operator.call, map(for_thread, compilations))
             list(self._bar(compiled, "Compiling", len(compilations), leave=False, unit="program"))
         return runners
 
@@ -175,6 +187,7 @@ class Sweep:
             | dataclasses.asdict(protocol),
             "tuning": None if self._score_test else tuned_for,
             "seed": self.grid.seed,
+            "precision": runtime.backend().precision,
             "noises": {
                 name: {"version": self.catalogue.sources.get(name)} for name in self._noises
             },

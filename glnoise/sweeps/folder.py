@@ -6,16 +6,18 @@ of them can die at any moment. `runs.csv` and the report are derived, and can be
 
 import contextlib
 import hashlib
+import io
 import json
 import logging
 import math
 import os
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 import pandas as pd
 
 from glnoise.errors import UserError
@@ -102,6 +104,16 @@ class Folder:
     def add(self, rows: Sequence[Mapping[str, Any]]) -> None:
         self.write(f"parts/{uuid.uuid4().hex}.json", json.dumps(rows))
 
+    def keep(self, name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
+        """The array stored under this name. The first process that asks for it makes it."""
+        path = self.path / "parts" / f"{name}.npy"
+        with self.lock(name):
+            if not path.exists():
+                np.save(content := io.BytesIO(), make())
+                self.write(f"parts/{path.name}", content.getvalue())
+        with _reading(path), path.open("rb") as file:
+            return np.lib.format.read_array(file)
+
     def finished(self) -> Mapping[tuple, Mapping[str, Any]]:
         """The stored rows by their `IDENTITY`. A run that two processes did counts once."""
         for part in sorted(self.path.glob("parts/[0-9a-f]*.json")):
@@ -145,15 +157,15 @@ class Folder:
         )
         return [row for _, row in rows]
 
-    def write(self, name: str, text: str) -> None:
+    def write(self, name: str, content: str | bytes) -> None:
         """Replaces a file whole, or not at all."""
         target = self.path / name
         draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
         with self._writing():
             target.parent.mkdir(parents=True, exist_ok=True)
             try:
-                with draft.open("w", encoding="utf-8", newline="") as file:
-                    file.write(text)
+                with draft.open("wb") as file:
+                    file.write(content.encode() if isinstance(content, str) else content)
                     file.flush()
                     os.fsync(file.fileno())
                 draft.replace(target)
@@ -191,6 +203,8 @@ class Folder:
 
     def _merged(self, stored: Any, new: Any, where: tuple[str, ...] = ()) -> Any:
         if isinstance(stored, dict) and isinstance(new, dict):
+            if not where and stored and "precision" in new:
+                stored = {"precision": "float32"} | stored  # Folders that name none had this.
             if where[-1:] == ("settings",):
                 stored = {n: x for n, x in _LATER_SETTINGS.items() if n in new} | stored
             both = [key for key in new if key in stored]
@@ -209,7 +223,13 @@ def load_runs(path: str | Path) -> pd.DataFrame:
 
 
 def _read_json(path: Path) -> Any:
-    try:
+    with _reading(path):
         return json.loads(path.read_bytes())
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot read {path}: {error}. Restore it from a copy.") from error

@@ -16,15 +16,15 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from glnoise import links
+from glnoise import links, runtime
 from glnoise.data import Dataset
 from glnoise.errors import UserError
 from glnoise.links.pairs import Edges, count_pairs
 from glnoise.links.splits import MOST_EDGES
+from glnoise.runtime.backends import for_thread
 from glnoise.sweeps.folder import IDENTITY, ROUNDS, Folder
 from glnoise.sweeps.grid import CLEAN, Grid, Run, key_for
 from glnoise.sweeps.link_protocol import LinkPrediction
-from glnoise.sweeps.machine import compiler_options, environment, free_memory
 from glnoise.sweeps.settings import Candidate, described
 
 _OF_THE_BEST_ROUND = ("val_auc", "test_auc", "test_ap", "best_epoch", "epochs_run")
@@ -94,7 +94,7 @@ def sweep_links(
         candidates = [c._replace(label=stored.get(c.entry.name, c.label)) for c in candidates]
         families = _families(candidates)
         jobs = [job for dataset in datasets for job in _jobs(dataset, families, train_shares, runs)]
-        folder.register(_study(datasets, candidates, seed), environment())
+        folder.register(_study(datasets, candidates, seed), runtime.environment())
         wanted = {job.identity(label) for job in jobs for label in job.family.growths}
         done = len(wanted & folder.finished().keys())
         with tqdm(total=len(wanted), initial=done, unit="run", disable=not progress) as bar:
@@ -104,7 +104,7 @@ def sweep_links(
 
 
 def _families(candidates: Sequence[Candidate]) -> list[_Family]:
-    jit = functools.partial(jax.jit, compiler_options=compiler_options())
+    jit = functools.partial(runtime.jit, threads=False)
     growths: dict[tuple, dict[str, links.Growth]] = {}
     for candidate in candidates:
         method: Any = candidate.method(num_classes=1)
@@ -140,7 +140,7 @@ def _check(dataset: Dataset, family: _Family, budget: int) -> None:
     learner.training.decayed(shapes)
     needed = 4 * _COPIES_OF_PARAMETERS * sum(leaf.size for leaf in jax.tree.leaves(shapes))
     needed += learner.working_bytes(dataset.num_nodes, capacity)
-    if needed > (free := free_memory(jax.local_devices()[0])):
+    if needed > (free := runtime.free_memory(runtime.devices()[0])):
         raise UserError(
             f"{names}: a run needs about {needed / 2**30:.1f} GiB, and {free / 2**30:.1f} are free."
             " Lower a width, the training share or the rounds."
@@ -155,6 +155,7 @@ def _study(
         "protocol": {"name": LinkPrediction.name, "version": LinkPrediction.version},
         "tuning": None,
         "seed": seed,
+        "precision": runtime.backend().precision,
         "datasets": {d.name: {"checksum": d.checksum, "methods": methods} for d in datasets},
     }
 
@@ -168,12 +169,13 @@ class _Workers:
         self._stop = threading.Event()
 
     def finish(self, jobs: Sequence[_Job]) -> None:
-        devices = jax.local_devices()
+        devices = runtime.devices()
         for job in [*jobs, *[None] * len(devices)]:
             self._jobs.put(job)
         with ThreadPoolExecutor(len(devices)) as pool:
             try:
-                for worker in as_completed([pool.submit(self._work, d) for d in devices]):
+                workers = [pool.submit(for_thread(self._work), device) for device in devices]
+                for worker in as_completed(workers):
                     worker.result()
             finally:
                 self._stop.set()

@@ -1,7 +1,5 @@
-"""A run as one pure function of its split: corrupt, train, score."""
+"""A run as one pure function of its split and labels: train, then score."""
 
-import functools
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -12,21 +10,19 @@ from jraph import GraphsTuple
 from glnoise import training
 from glnoise.data import Split
 from glnoise.methods import Method
-from glnoise.noise import Noise
-from glnoise.sweeps.grid import CLEAN, GIVEN, key_for
+from glnoise.sweeps.grid import key_for
 from glnoise.sweeps.protocols import Protocol
 
 Array = Any
 
 
 class Shared(NamedTuple):
-    """What all runs of a chunk have in common. `probabilities` is for a noise that names it."""
+    """What all runs of a chunk have in common."""
 
     seed: Array
     graph: GraphsTuple
     true_labels: Array
     prepared: Any
-    probabilities: Array
 
 
 class Job(NamedTuple):
@@ -34,16 +30,13 @@ class Job(NamedTuple):
 
     Attributes:
       numbers: The numbers of the split, the draw and the initialisation.
-      noise: The position of the run's noise among those of the program.
-      given: The user's labels, or None.
+      labels: `int32[N]`, the labels that the run is given.
     """
 
     numbers: Array
-    noise: Array
-    rate: Array
     settings: Mapping[str, Array]
     split: Split
-    given: Array
+    labels: Array
     pruned: GraphsTuple | None
 
 
@@ -66,33 +59,27 @@ class Program(NamedTuple):
 
     Attributes:
       build: Makes the method from its traced settings.
-      noises: The noises that a job can pick, by name. `clean` and `given` have no function.
       max_train: No job has more training nodes than this.
     """
 
     build: Callable[[Mapping[str, Array]], Method]
-    noises: Mapping[str, Noise | None]
     protocol: Protocol
     num_classes: int
     max_train: int
 
     def run(self, shared: Shared, job: Job) -> Scores:
-        truth, split = shared.true_labels, job.split
-        branches = [functools.partial(self._corrupt, name, shared, job) for name in self.noises]
-        labels = jax.lax.switch(job.noise, branches)
+        truth, labels, split = shared.true_labels, job.labels, job.split
         method = self.build(job.settings)
-        # TPUs and recent GPUs would otherwise multiply in bfloat16 or TF32.
-        with jax.default_matmul_precision("highest"):
-            logits, best = training.train(
-                key_for(shared.seed, *job.numbers),
-                method,
-                shared.graph,
-                labels,
-                split,
-                pruned=job.pruned,
-                prepared=shared.prepared,
-                max_train=self.max_train,
-            )
+        logits, best = training.train(
+            key_for(shared.seed, *job.numbers),
+            method,
+            shared.graph,
+            labels,
+            split,
+            pruned=job.pruned,
+            prepared=shared.prepared,
+            max_train=self.max_train,
+        )
         predictions = logits.argmax(axis=1)
         history = method.rounds(best.derived) if method.rounds else None
         scores = Scores(
@@ -107,45 +94,3 @@ class Program(NamedTuple):
             rounds=training.score_rounds(history, truth, labels, split) if history else {},
         )
         return jax.tree.map(jnp.float32, scores)
-
-    def _corrupt(self, name: str, shared: Shared, job: Job) -> Array:
-        truth = shared.true_labels
-        if name == CLEAN:
-            return truth
-        masks = jnp.stack(job.split[: 1 + self.protocol.noisy_validation])
-        if name == GIVEN:
-            return jnp.where(masks.any(axis=0), job.given, truth)
-        noise: Any = self.noises[name]
-        draw_key = key_for(shared.seed, *job.numbers[:2])
-        offered = {
-            "graph": shared.graph,
-            "num_classes": self.num_classes,
-            "pattern_key": jax.random.fold_in(draw_key, len(Split._fields)),
-            "train": job.split.train,
-            "max_train": self.max_train,
-            "probabilities": shared.probabilities,
-        }
-
-        def corrupt(key: Array, **more: Any) -> Array:
-            named = {n: x for n, x in (offered | more).items() if takes(noise, n)}
-            return noise(key, truth, job.rate, **named).astype(truth.dtype)
-
-        keys = jax.random.split(draw_key, len(masks))
-        if self.protocol.independent_noise:
-            noisy = corrupt(keys[0], mask=truth >= 0, exact=False)
-            return jnp.where(masks.any(axis=0), noisy, truth)
-
-        # Each set is corrupted on its own, so that both get the exact rate.
-        def corrupt_set(labels: Array, key_and_mask: tuple[Array, Array]) -> tuple[Array, None]:
-            key, mask = key_and_mask
-            return jnp.where(mask, corrupt(key, mask=mask), labels), None
-
-        return jax.lax.scan(corrupt_set, truth, (keys, masks))[0]
-
-
-def takes(noise: Noise | None, parameter: str) -> bool:
-    """Whether a noise names this parameter, and its author has not bound it already."""
-    if noise is None or parameter not in inspect.signature(noise).parameters:
-        return False
-    is_bound = isinstance(noise, functools.partial) and parameter in noise.keywords
-    return parameter in ("graph", "num_classes", "mask") or not is_bound

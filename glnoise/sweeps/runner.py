@@ -1,18 +1,20 @@
 """Trains the candidates that share a program on one study, and turns their scores into rows."""
 
+import collections
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from glnoise.noise import Noise
+from glnoise import runtime
 from glnoise.sweeps.chunks import Chunked
 from glnoise.sweeps.folder import ROUNDS
 from glnoise.sweeps.grid import Run
-from glnoise.sweeps.program import Job, Program, Scores, Shared, takes
+from glnoise.sweeps.labels import Labeller
+from glnoise.sweeps.program import Job, Program, Scores, Shared
 from glnoise.sweeps.settings import Candidate
 from glnoise.sweeps.study import Study
 
@@ -25,14 +27,14 @@ class Execution(NamedTuple):
 
     Attributes:
       shard: `(i, n)` does the i-th of n equal parts of the grid, counted from 0.
-      prune: Train on the receptive field alone, where that saves time.
-      chunk_width: How many runs a device takes side by side. By default one on a CPU, and as many
-        as fit on an accelerator.
+      prune: Train on the receptive field alone, where that saves time. By default only on a CPU.
+      chunk_width: How many runs a device takes side by side, at most. By default one on a CPU, and
+        as many as fit on an accelerator.
       progress: Show a progress bar.
     """
 
     shard: tuple[int, int] = (0, 1)
-    prune: bool = True
+    prune: bool | None = None
     chunk_width: int | None = None
     progress: bool = True
 
@@ -41,40 +43,38 @@ class Runner:
     """Compiles one program for each padded shape, and feeds it chunks of jobs."""
 
     def __init__(
-        self,
-        study: Study,
-        candidate: Candidate,
-        noises: Mapping[str, Noise | None],
-        execution: Execution,
+        self, study: Study, labeller: Labeller, candidate: Candidate, execution: Execution
     ) -> None:
         dataset = study.dataset
         build = functools.partial(candidate.method, dataset.num_classes)
         method = build()
-        prepared = method.prepare(study.graph) if method.prepare else None
-        self.program = Program(build, noises, study.protocol, dataset.num_classes, study.max_train)
-        needs_model = any(takes(noise, "probabilities") for noise in noises.values())
-        probabilities = study.probabilities if needs_model else None
-        self.shared = Shared(study.seed, study.graph, dataset.labels, prepared, probabilities)
-        self._study, self._width = study, execution.chunk_width
-        self._reach = method.reach if execution.prune else None
+        with runtime.precision():
+            prepared = method.prepare(study.graph) if method.prepare else None
+        self.program = Program(build, study.protocol, dataset.num_classes, study.max_train)
+        self.shared = Shared(study.seed, study.graph, dataset.labels, prepared)
+        self._study, self._labeller, self._width = study, labeller, execution.chunk_width
+        prunes = runtime.backend().prune if execution.prune is None else execution.prune
+        self._reach = method.reach if prunes else None
         self._compiled: dict[Any, Chunked] = {}
 
-    def job(self, candidate: Candidate, run: Run) -> Job:
+    def job(self, candidate: Candidate, run: Run, labels: np.ndarray) -> Job:
         return Job(
             numbers=np.array([run.split, run.draw, run.init], np.int32),
-            noise=np.int32(list(self.program.noises).index(run.noise)),
-            rate=np.float32(run.rate),
             settings={name: np.float32(value) for name, value in candidate.traced.items()},
             split=self._study.split(run.split, run.budget),
-            given=self._study.given(run.split),
+            labels=labels,
             pruned=self._study.pruned(run, self._reach),
         )
 
     def compilations(self, work: Sequence[Work]) -> list[Callable[[], Chunked]]:
         """A call that compiles ahead, for each shape that the work is expected to have."""
-        one_per_budget = {run.budget: (candidate, run) for candidate, run in work}
-        jobs = {_shapes(job): job for job in itertools.starmap(self.job, one_per_budget.values())}
-        return [functools.partial(self._chunked, job, len(work)) for job in jobs.values()]
+        examples, counts = {}, collections.Counter[tuple]()
+        for _, alike in itertools.groupby(work, lambda item: item[1].budget):
+            items = list(alike)
+            job = self.job(*items[-1], self._study.dataset.labels)
+            examples[_shapes(job)] = job
+            counts[_shapes(job)] += len(items)
+        return [functools.partial(self._chunked, job, counts[x]) for x, job in examples.items()]
 
     def rows(self, work: Sequence[Work]) -> Iterator[list[Row]]:
         """Yields the rows of each chunk as it finishes."""
@@ -87,16 +87,20 @@ class Runner:
             if chunked.shape.devices not in shared:
                 shared = {chunked.shape.devices: chunked.replicate(self.shared)}
             launched += len(items)
-            # Once the devices are busy, drawing a split would have to wait for them.
-            upcoming = work[launched : launched + chunked.shape.size + 1]
-            self._study.draw_ahead(run for _, run in upcoming)
+            if runtime.platform() == "cpu":
+                # Once the cores are busy, drawing a split or its labels would wait for them.
+                upcoming = work[launched : launched + chunked.shape.size + 1]
+                self._labeller.draw_ahead(run for _, run in upcoming)
             running = items, chunked.launch(shared[chunked.shape.devices], jobs)
         if running:
             yield self._collect(*running)
 
     def _chunks(self, work: Sequence[Work]) -> Iterator[tuple[Chunked, tuple, tuple]]:
-        jobs = ((item, self.job(*item)) for item in work)
-        for chunked, alike in itertools.groupby(jobs, lambda x: self._chunked(x[1], len(work))):
+        jobs = ((item, self.job(*item, self._labeller(item[1]))) for item in work)
+        # A shape that was not foreseen is that of a split whose field was too large to prune.
+        splits = collections.Counter((run.split, run.budget) for _, run in work)
+        per_split = max(splits.values(), default=1)
+        for chunked, alike in itertools.groupby(jobs, lambda x: self._chunked(x[1], per_split)):
             while chunk := list(itertools.islice(alike, chunked.shape.size)):
                 items, chunk_jobs = zip(*chunk, strict=True)
                 yield chunked, items, chunk_jobs

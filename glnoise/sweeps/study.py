@@ -12,10 +12,10 @@ import numpy as np
 from jraph import GraphsTuple
 from numpy.typing import ArrayLike
 
+from glnoise import runtime
 from glnoise.data import Dataset, Split
 from glnoise.errors import UserError
 from glnoise.graph import Pruner
-from glnoise.sweeps import confidence_model
 from glnoise.sweeps.grid import Grid, Run, key_for
 from glnoise.sweeps.protocols import Protocol
 
@@ -39,9 +39,11 @@ class Study:
         self.protocol, self.seed = protocol, np.uint32(grid.seed)
         self.dataset = protocol.preprocess(dataset)
         self._given = None if given is None else _checked_labels(given, dataset, self.dataset, grid)
-        self._draw = jax.jit(self._keyed_split)
+        self._prepared = functools.cache(lambda backend: self.dataset.prepare())
+        self._jitted_split = jax.jit(self._keyed_split)
         self._drawn: dict[tuple[int, int], Split] = {}
         # Consecutive runs share a split, and a few entries keep memory flat.
+        self._latest_split = functools.lru_cache(2)(self._own_split)
         self._prune_split = functools.lru_cache(2)(self._prune)
         self._padded_sizes = functools.cache(self._plan_sizes)
         if self._given is not None:
@@ -51,13 +53,15 @@ class Study:
         protocol.check_budget(self.dataset, self.budgets[0])
         self.max_train = max(self.budgets if protocol.default_budgets(self.dataset) else pools)
 
-    @functools.cached_property
+    @property
     def graph(self) -> GraphsTuple:
-        return self.dataset.prepare()
+        """The graph as the present backend trains on it."""
+        return self._prepared(runtime.backend())
 
-    @functools.cached_property
-    def probabilities(self) -> np.ndarray:
-        return confidence_model.probabilities(self.seed, self.graph, self.dataset)
+    @property
+    def host_graph(self) -> GraphsTuple:
+        with runtime.on_host():
+            return self.graph
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -73,9 +77,7 @@ class Study:
         return None if self._given is None else self._given[split % len(self._given)]
 
     def split(self, number: int, budget: int) -> Split:
-        split = self._drawn.get((number, budget)) or jax.device_get(
-            self._draw(self.seed, number, budget, self._trainable(number))
-        )
+        split = self._drawn.get((number, budget)) or self._latest_split(number, budget)
         if budget < self.dataset.num_nodes and not split.train.any():
             raise UserError(
                 f"The {self.protocol.name} protocol found no split of {self.dataset.name} with"
@@ -90,6 +92,13 @@ class Study:
     def pruned(self, run: Run, reach: int | None) -> GraphsTuple | None:
         """The run's receptive field, or None where the whole graph serves as well."""
         return None if reach is None else self._prune_split(run.split, run.budget, reach)
+
+    def _own_split(self, number: int, budget: int) -> Split:
+        return self._draw(self.seed, number, budget, self._trainable(number))
+
+    def _draw(self, *arguments: Any) -> Split:
+        with runtime.on_host():
+            return jax.device_get(self._jitted_split(*arguments))
 
     def _keyed_split(self, seed: jax.Array, number: jax.Array, *rest: jax.Array) -> Split:
         key = key_for(seed, 0 * number if self.protocol.one_split else number)
@@ -152,8 +161,7 @@ class Study:
         pilots = []
         seed, count = (self.seed, 1) if self.protocol.one_split else (np.uint32(0), _PILOTS)
         for number in range(count):
-            split = self._draw(seed, number, budget, self.dataset.labels >= 0)
-            train, validation, _ = jax.device_get(split)
+            train, validation, _ = self._draw(seed, number, budget, self.dataset.labels >= 0)
             pilots.append(self._pruner.field(validation, train, reach).sizes)
         whole = self._pruner.whole_sizes(reach)
         roomy = np.mean(pilots, axis=0) + 5 * np.std(pilots, axis=0)

@@ -9,7 +9,9 @@ import jax.numpy as jnp
 
 from glnoise.errors import choose
 from glnoise.methods import Checkpoint, Method, Task
+from glnoise.runtime.batching import where
 from glnoise.training import selection
+from glnoise.training.repeat import repeat
 
 
 class _Carry(NamedTuple):
@@ -52,22 +54,23 @@ def fit(
     def epoch(carry: _Carry) -> _Carry:
         # Validating the state that the next step starts from lets XLA share the two passes' work
         # up to the first dropout. It costs one step whose result is not used.
-        steps, state, records, best, _ = carry
+        steps, state, records, best, was_done = carry
         logits = predict(state)
         scores = score(logits, validation_labels, method.penalty(state))
         is_trained = steps > 0
-        improved = is_trained & (improves(scores, records) | is_unjudged)
-        records = _where(is_trained, records.best_of(scores), records)
+        improved = is_trained & ~was_done & (improves(scores, records) | is_unjudged)
+        records = where(is_trained, records.best_of(scores), records)
         candidate = best._replace(state=state, epoch=steps - 1, accuracy=scores.accuracy[0])
-        best = _where(improved[0], candidate, best)
+        best = where(improved[0], candidate, best)
 
         state = method.react(state, task, improved)
         state, terms = method.step(jax.random.fold_in(epoch_key, steps), state, task, steps)
 
-        diverged = ~_is_finite((logits, terms))
+        diverged = best.diverged | ~_is_finite((logits, terms))
         is_stale = (schedule.patience > 0) & (steps - 1 - best.epoch >= schedule.patience)
         done = diverged | is_stale | (steps >= schedule.epochs)
-        return _Carry(steps + 1, state, records, best._replace(diverged=diverged), done)
+        best = best._replace(diverged=diverged, epochs_run=where(was_done, best.epochs_run, steps))
+        return _Carry(steps + 1, state, records, best, done)
 
     state = method.init(init_key, task)
     heads = len(jax.eval_shape(predict, state))
@@ -80,10 +83,10 @@ def fit(
         best=Checkpoint(state, zero - 1, jnp.float32(jnp.nan), zero, no),
         done=no,
     )
-    end = jax.lax.while_loop(lambda carry: ~carry.done, epoch, start)
+    end = repeat(epoch, start, schedule, len(validation_labels))
     # On a CPU, ReLU turns NaN into zero, so finite logits do not prove a finite state.
     diverged = end.best.diverged | ~_is_finite((end.state, task.derived))
-    return end.best._replace(epochs_run=end.steps - 1, diverged=diverged, derived=task.derived)
+    return end.best._replace(diverged=diverged, derived=task.derived)
 
 
 def _stage(validation_labels: jax.Array, key: jax.Array, method: Method, task: Task) -> Checkpoint:
@@ -94,10 +97,6 @@ def _stage(validation_labels: jax.Array, key: jax.Array, method: Method, task: T
         return jnp.where(best.diverged, jnp.nan, leaf) if _is_float(leaf) else leaf
 
     return best._replace(state=jax.tree.map(spoil, best.state))
-
-
-def _where(condition: jax.Array, chosen: Any, otherwise: Any) -> Any:
-    return jax.tree.map(functools.partial(jnp.where, condition), chosen, otherwise)
 
 
 def _is_float(leaf: jax.Array) -> bool:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.data.splits import Split
 from glnoise.errors import UserError
 from glnoise.graph import node_mask, output_ids
@@ -22,6 +23,7 @@ class Outcome(NamedTuple):
     checkpoint: Checkpoint
 
 
+@runtime.precision()
 def train(
     key: jax.Array,
     method: Method,

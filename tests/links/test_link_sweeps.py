@@ -11,6 +11,7 @@ from scipy import stats
 from glnoise import data, links, reports
 from glnoise.errors import UserError
 from glnoise.links.pairs import Edges
+from glnoise.runtime import compiler
 from glnoise.sweeps import Folder
 from glnoise.sweeps import links as sweeping
 from glnoise.sweeps.link_protocol import LinkPrediction, configure_links
@@ -39,7 +40,7 @@ def sweep(graph):
         return sweep_links([graph], candidates, out=out, **options)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sweeping, "compiler_options", lambda: {"xla_backend_optimization_level": 0})
+        patch.setattr(compiler, "_CPU_OPTIONS", {"xla_backend_optimization_level": 0})
         for model in links.MODELS.values():
             patch.setattr(model, "learner", remembering(model.learner))
         yield sweep

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from glnoise import data, sweeps
+from glnoise import data, runtime, sweeps
 from glnoise.errors import UserError
-from glnoise.sweeps import chunks, machine
+from glnoise.sweeps import chunks
 from glnoise.sweeps.grid import Run
 from glnoise.sweeps.study import Study
 
@@ -115,16 +115,9 @@ def test_mistakes_are_refused_before_anything_is_stored(run_sweep, arguments, me
 
 
 def test_a_job_is_refused_when_memory_is_short(run_cheaply, monkeypatch):
-    monkeypatch.setattr(machine, "free_memory", lambda device: 20_000)
-    with pytest.raises(UserError, match="GB are free"):
+    monkeypatch.setattr(runtime, "free_memory", lambda device: 20_000)
+    with pytest.raises(UserError, match=r"Training needs .* GB are free"):
         run_cheaply()
-
-
-@pytest.mark.parametrize(
-    ("runs", "copies", "width"), [(1000, 10**6, 250), (1000, 40, 32), (3, 40, 3), (9, 1, 1)]
-)
-def test_an_accelerator_goes_as_wide_as_memory_allows(runs, copies, width):
-    assert chunks.accelerator_width(runs, copies) == width
 
 
 def test_citeseers_isolated_and_unlabelled_nodes_give_no_nan(real_graph, run_sweep):

@@ -6,9 +6,10 @@ import jax
 import numpy as np
 import pytest
 
-from glnoise import sweeps
+from glnoise import runtime, sweeps
 from glnoise.sweeps import chunks
 from glnoise.sweeps.grid import Run
+from glnoise.sweeps.labels import Labeller
 from glnoise.sweeps.runner import Runner
 from glnoise.sweeps.study import Study
 
@@ -17,15 +18,18 @@ def abstract(x, sharding):
     return jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding)
 
 
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+@pytest.fixture(params=["cuda", "tpu"])
+def platform(request):
+    with runtime.using("gpu" if request.param == "cuda" else "tpu", products="sparse"):
+        yield request.param
+
+
 @pytest.mark.parametrize("name", ["gcn", "chebnet", "gat", "appnp", "sage_maxpool", "labelprop"])
 def test_a_chunk_on_four_devices_lowers(name, platform, small):
     study = Study(small, sweeps.Curves(), sweeps.Grid(budgets=[12]))
-    study.graph = small.prepare(scatter_free=platform == "tpu")
     [candidate] = sweeps.configure([name], sweeps.Curves(), [{"appnp": {"steps": 2}}])
-    noises = sweeps.Catalogue().noises if name == "gcn" else {}
-    runner = Runner(study, candidate, {"clean": None, **noises}, sweeps.Execution())
-    job = runner.job(candidate, Run("clean", 0.0, 12, 0, 0, 0))
+    runner = Runner(study, Labeller(study, {}), candidate, sweeps.Execution())
+    job = runner.job(candidate, Run("clean", 0.0, 12, 0, 0, 0), small.labels)
     shape, mesh = chunks.Shape(4, 2, vmapped=True), jax.sharding.AbstractMesh((4,), ("runs",))
     program = chunks.spread(runner.program, shape, mesh)
     stacked = jax.tree.map(lambda x: np.stack([x] * shape.size), (job, np.True_))
@@ -38,5 +42,4 @@ def test_a_chunk_on_four_devices_lowers(name, platform, small):
     assert exported.nr_devices == 4 and "callback" not in text
     products = [line for line in text.splitlines() if "stablehlo.dot_general" in line]
     assert all("HIGHEST" in line for line in products) and (products or name == "labelprop")
-    if not noises:  # Noise scatters once, before training.
-        assert ("stablehlo.scatter" in text) == (platform == "cuda")
+    assert ("stablehlo.scatter" in text) == (platform == "cuda")

@@ -7,7 +7,7 @@ import pytest
 from glnoise import data, methods, models, sweeps, training
 from glnoise.errors import UserError
 from glnoise.sweeps.grid import Run
-from glnoise.sweeps.runner import Runner
+from glnoise.sweeps.labels import Labeller
 from glnoise.sweeps.study import Study
 
 PROTOCOL = sweeps.NoisyGL()
@@ -33,12 +33,12 @@ def test_all_runs_share_one_split_of_the_published_sizes(name, sizes, real_graph
 
 def corrupted(dataset, protocol, noise, rate, runs):
     study = Study(dataset, protocol, sweeps.Grid())
-    [candidate] = sweeps.configure(["labelprop"], protocol)
-    noises = {noise: sweeps.Catalogue().noises[noise]}
-    runner = Runner(study, candidate, noises, sweeps.Execution())
-    corrupt = jax.jit(lambda job: runner.program._corrupt(noise, runner.shared, job))
-    jobs = [runner.job(candidate, Run(noise, rate, study.budgets[0], r, 0, 0)) for r in range(runs)]
-    return study.dataset.labels, np.array([corrupt(job) for job in jobs]), jobs[0].split
+    labeller = Labeller(study, {noise: sweeps.Catalogue().noises[noise]})
+    runs = [Run(noise, rate, study.budgets[0], r, 0, 0) for r in range(runs)]
+    [compile_noise] = labeller.compilations(runs)
+    compile_noise()
+    labels = np.array([labeller(run) for run in runs])
+    return study.dataset.labels, labels, study.split(0, study.budgets[0])
 
 
 def test_noise_is_independent_and_strikes_validation_but_not_test_labels(small):

@@ -5,12 +5,19 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from glnoise import runtime
 from glnoise.methods import Method, Schedule, Task
 from glnoise.training import fit
 
 LABELS = jnp.array([0, 0, 0, 0, -1])
 TASK = Task(None, jnp.full(5, -1), jnp.zeros(5, bool), LABELS >= 0)
 KEY = jax.random.key(0)
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.device)], autouse=True)
+def path(request):
+    with runtime.using(request.param):
+        yield
 
 
 def scripted(right, margins=None, **schedule):
@@ -60,6 +67,38 @@ def test_runs_side_by_side_stop_on_their_own():
 
     results = jax.vmap(run)(jnp.array([[2, 1, 3, 4], [1, 2, 3, 4]]))
     np.testing.assert_array_equal(results, [[0, 3], [2, 4]])
+
+
+def test_a_run_that_stops_gives_its_slot_to_another():
+    lengths, calls = np.array([300] + [20] * 8 + [50] * 3), []
+
+    def run(length):
+        def predict(steps, task):
+            return jnp.tile(jnp.array([jnp.minimum(steps, length) / 100, 0]), (5, 1))
+
+        def step(key, steps, task, epoch):
+            jax.debug.callback(calls.append, epoch + length)
+            return steps + 1, {}
+
+        schedule = Schedule(1000, patience=2, select="loss")
+        # The penalty makes the loss rise after `length` epochs.
+        method = Method(lambda *_: 0, step, predict, schedule, lambda steps: 1.0 * (steps > length))
+        return fit(KEY, method, TASK, LABELS).epochs_run
+
+    with runtime.using("gpu", busy_rows=2 * len(LABELS)):
+        np.testing.assert_array_equal(jax.vmap(run)(lengths), lengths + 2)
+    jax.effects_barrier()
+    # Twelve runs that all waited for the longest would take over 3,600 steps.
+    assert lengths.sum() < len(calls) < 1300
+
+
+def test_counted_epochs_need_no_word_from_the_device():
+    def run(right):
+        return fit(KEY, scripted(right), TASK, LABELS).epoch
+
+    with runtime.using("gpu"):
+        program = str(jax.make_jaxpr(jax.vmap(run))(jnp.ones((2, 4))))
+    assert "scan[" in program and "while[" not in program
 
 
 def test_a_non_finite_logit_stops_and_fails_the_run():

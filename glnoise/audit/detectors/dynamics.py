@@ -7,13 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from glnoise import methods, models, training
+from glnoise import methods, models, runtime, training
 from glnoise.audit.detectors.verdict import Case, Verdict
 from glnoise.data import Split
 from glnoise.methods.blocks.mixture import lower_component
 from glnoise.methods.blocks.terms import at_label, cross_entropy
 from glnoise.methods.supervised import with_dropout
-from glnoise.sweeps import compiler_options
 
 _EPOCHS = 100
 
@@ -65,5 +64,5 @@ def averaged(
         split = Split(labels >= 0, labels < -1, labels < -1)
         return training.train(key, method, graph, labels, split).checkpoint.state.memory
 
-    compiled = jax.jit(run, compiler_options=compiler_options(threads=True))
+    compiled = runtime.jit(run)
     return lambda labels: np.asarray(compiled(labels, case.bench.graph), float)

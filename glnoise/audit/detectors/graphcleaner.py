@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from glnoise import methods, models, noise
+from glnoise import methods, models, noise, runtime
 from glnoise.audit.detectors.confident import confident_joint
 from glnoise.audit.detectors.verdict import Case, Verdict, at_labels
 from glnoise.audit.evidence import from_others
@@ -58,7 +58,7 @@ class _Judge(nn.Module):
         return nn.softmax(nn.Dense(2)(nn.relu(h)))[:, 1]
 
 
-@jax.jit
+@runtime.jit
 def _judge(key: jax.Array, x: jax.Array, is_wrong: jax.Array, batch: jax.Array) -> jax.Array:
     variables, optimiser = _Judge().init(key, x, batch), methods.Training(lr=1e-3).optimiser()
 

@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 
+from glnoise.graph.segments import add_at
 from glnoise.methods.base import Array
 
 
@@ -13,8 +14,8 @@ def squared_distances(points: Array, centres: Array) -> Array:
 
 def group_means(points: Array, groups: Array, count: int) -> tuple[Array, Array]:
     """The mean of each group, and whether it has a member. A point of group -1 is in none."""
-    sums = jax.ops.segment_sum(points, groups, count)
-    sizes = jax.ops.segment_sum(jnp.ones(len(points)), groups, count)
+    sums = add_at(jnp.zeros((count, points.shape[1]), points.dtype), groups, points)
+    sizes = add_at(jnp.zeros(count), groups, jnp.ones(len(points)))
     return sums / jnp.maximum(sizes, 1)[:, None], sizes > 0
 
 

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jraph import GraphsTuple
 
 from glnoise.graph import Linked, Links, Listed, Scalar, node_mask, whole, with_hop
+from glnoise.graph.segments import gather
 from glnoise.methods.base import Array
 from glnoise.models import GCN
 
@@ -20,7 +21,7 @@ def linked(graph: GraphsTuple, *links: Links) -> GraphsTuple:
 
 def weights(embeddings: Array, ids: Array, threshold: Scalar) -> Array:
     """`[N, n]`, the dot products with the nodes `ids`, or zero below `threshold`."""
-    return thresholded(embeddings @ embeddings[ids].T, threshold)
+    return thresholded(embeddings @ gather(embeddings, ids).T, threshold)
 
 
 def thresholded(products: Array, threshold: Scalar) -> Array:

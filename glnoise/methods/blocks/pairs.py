@@ -9,6 +9,7 @@ import jax.numpy as jnp
 
 from glnoise.graph import Scalar
 from glnoise.graph.features import unit_rows
+from glnoise.graph.segments import gather
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array
 
@@ -57,7 +58,7 @@ def info_nce(
     positive = ((u * v).sum(axis=1) - 1) / temperature
 
     def repulsion(own: Array, negatives: Array, block: Sample) -> Array:
-        scores = jnp.exp((own @ negatives[block.ids].T - 1) / temperature)
+        scores = jnp.exp((own @ gather(negatives, block.ids).T - 1) / temperature)
         return jnp.where(jnp.arange(len(u))[:, None] == block.ids, 0, scores) @ block.weights
 
     def loss(own: Array, other: Array) -> Array:

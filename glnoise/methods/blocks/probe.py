@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.graph.features import unit_rows
 from glnoise.methods.base import Array, Method, Schedule, State, Task, Terms
 
@@ -19,8 +20,7 @@ def probe(encoder: Method, num_classes: int, select: str) -> Method:
     runs. It has no label, and so nothing to select by.
     """
 
-    @jax.jit
-    @jax.default_matmul_precision("highest")
+    @runtime.jit
     def prepare(graph: GraphsTuple) -> Array:
         init_key, epoch_key = jax.random.split(jax.random.key(0))
         nobody = jnp.zeros(graph.nodes.shape[0], bool)

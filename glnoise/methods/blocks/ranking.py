@@ -6,7 +6,8 @@ from typing import Annotated
 import jax
 import jax.numpy as jnp
 
-from glnoise.graph import Scalar
+from glnoise.graph import Listed, Scalar
+from glnoise.graph.segments import inverse
 from glnoise.limits import Limit
 from glnoise.methods.base import Array
 
@@ -21,10 +22,8 @@ Pacing = Annotated[str, Limit.one_of(*PACINGS)]
 
 def ranks(scores: Array, among: Array) -> Array:
     """Each node's place, from 0 for the lowest score `among`. Ties go to the earlier node."""
-    positions = jnp.arange(len(scores))
-    keys = (~among, jax.lax.stop_gradient(scores), positions)
-    order = jax.lax.sort(keys, num_keys=2)[-1]
-    return jnp.zeros_like(positions).at[order].set(positions, unique_indices=True)
+    keys = (~among, jax.lax.stop_gradient(scores), jnp.arange(len(scores)))
+    return inverse(jax.lax.sort(keys, num_keys=2)[-1])
 
 
 def count_of(among: Array, share: Scalar) -> Array:
@@ -37,9 +36,9 @@ def smallest(scores: Array, among: Array, count: Array, bound: int | None = None
     if bound is None or bound >= len(scores):
         return among & (ranks(scores, among) < count)
     # Sorting the few candidates alone is much quicker than sorting all nodes.
-    [ids] = jnp.nonzero(among, size=bound, fill_value=len(scores))
-    kept = smallest(scores[ids], ids < len(scores), count)
-    return jnp.zeros_like(among).at[ids].set(kept, mode="drop")
+    ids, used = Listed.of(among, bound)
+    kept = smallest(jnp.asarray(scores)[ids], used, count)
+    return among & kept.at[jnp.cumsum(among) - 1].get(mode="fill", fill_value=False)
 
 
 def progress(epoch: Array, length: Scalar) -> Array:

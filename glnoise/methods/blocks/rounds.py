@@ -11,6 +11,7 @@ from glnoise.methods.blocks.stages import unselected
 from glnoise.methods.blocks.terms import given_label_loss
 from glnoise.methods.supervised import Descent, Params, Training, supervised
 from glnoise.models import Model
+from glnoise.runtime.batching import when
 
 
 class Taught(NamedTuple):
@@ -81,14 +82,12 @@ def best_round(
     def setup(key: Array, task: Task) -> Round:
         def advance(taught: Taught, number: Array) -> Taught:
             label_key, learn_key = jax.random.split(jax.random.fold_in(round_key, number))
-            taught = jax.lax.cond(
-                number > 0, lambda: relabel(label_key, taught, task), lambda: taught
-            )
+            taught = when(number > 0, lambda: relabel(label_key, taught, task), taught)
             return learn(learn_key, taught, task)
 
         def one(taught: Taught, number: Array) -> tuple[Taught, Round]:
             has_work = (number == 0) | candidates(taught.record.labels, task).any()
-            taught = jax.lax.cond(has_work, advance, lambda same, _: same, taught, number)
+            taught = when(has_work, lambda: advance(taught, number), taught)
             return taught, taught.record
 
         first_key, round_key = jax.random.split(key)

@@ -10,6 +10,7 @@ import optax
 from glnoise.graph import node_mask
 from glnoise.limits import Positive, Weight
 from glnoise.methods.base import Array, Task
+from glnoise.runtime.batching import for_each
 
 # Each view has a classifier for each column: its weight decay, the weight of the unlabelled nodes,
 # and how much of that goes to keeping the classes' shares.
@@ -56,4 +57,4 @@ def classify(task: Task, num_classes: int, q: Positive, unlabelled: Weight, step
         weights, _ = jax.lax.fori_loop(0, steps, step, (start, optimiser.init(start)))
         return predict(weights, view)
 
-    return jnp.concatenate(jax.lax.map(learn, task.prepared)).swapaxes(1, 2)
+    return jnp.concatenate(for_each(learn, task.prepared)).swapaxes(1, 2)

@@ -1,8 +1,8 @@
 """Generalised label propagation (Li, Wu, Liu, Zhang and Guan, CVPR 2019)."""
 
-import jax
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.graph import whole
 from glnoise.graph.features import dense
 from glnoise.graph.filters import Filter, Strength, low_pass
@@ -32,4 +32,4 @@ def glp(
         lambda key, task: model.init(key, rows(task.prepared)),
         terms,
         lambda params, task: model.apply(params, rows(task.prepared)),
-    )._replace(prepare=jax.jit(smoothed))
+    )._replace(prepare=runtime.jit(smoothed))

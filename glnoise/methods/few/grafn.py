@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from glnoise.graph import Listed, node_mask, views
 from glnoise.graph.features import unit_rows
+from glnoise.graph.segments import gather
 from glnoise.limits import Positive, Rate, Share, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
@@ -52,8 +53,8 @@ def grafn(
         ids, members = support(support_key, task.listed(), task.labels, model.num_classes)
 
         def distribution(z: Array) -> Array:
-            resemblance = jax.nn.softmax(z @ z[ids].T / temperature, where=members.any(axis=1))
-            return resemblance @ members.astype(z.dtype)
+            scores = z @ gather(z, ids).T / temperature
+            return jax.nn.softmax(scores, where=members.any(axis=1)) @ members.astype(z.dtype)
 
         guess = jax.lax.stop_gradient(distribution(weak_z))
         given = jax.nn.one_hot(task.labels, model.num_classes)

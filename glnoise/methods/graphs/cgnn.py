@@ -13,6 +13,7 @@ from glnoise.methods.blocks.pairs import Sample, info_nce
 from glnoise.methods.blocks.terms import at_label, given_label_loss, predicted_at
 from glnoise.methods.supervised import Descent, Params, Training, descend, with_dropout
 from glnoise.models import Model
+from glnoise.runtime.batching import when
 
 
 def cgnn(
@@ -48,12 +49,11 @@ def cgnn(
         }
 
     def correct(state: Descent, task: Task, epoch: Array) -> Array:
-        logits: Any = model.apply(state.params, task.graph)
-        return jax.lax.cond(
-            epoch >= warmup,
-            lambda: overruled(logits, task._replace(labels=task.memory), threshold),
-            lambda: task.memory,
-        )
+        def corrected() -> Array:
+            logits: Any = model.apply(state.params, task.graph)
+            return overruled(logits, task._replace(labels=task.memory), threshold)
+
+        return when(epoch >= warmup, corrected, task.memory)
 
     method = descend(model, training, terms)
     return remembering(method, lambda state, task: task.labels, before_step=correct)

@@ -6,6 +6,7 @@ import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.graph import node_mask
 from glnoise.limits import Count, Weight
 from glnoise.losses import masked_mean
@@ -55,7 +56,7 @@ def cp(
     def prepare(graph: GraphsTuple) -> Array:
         walks = -(-graph.nodes.shape[0] // _NODES_PER_WALK)
         embed = functools.partial(node2vec, steps=walk_steps, walks=walks)
-        return jax.jit(embed)(jax.random.key(0), graph)
+        return runtime.jit(embed)(jax.random.key(0), graph)
 
     def setup(key: Array, task: Task) -> Array:
         return k_means(key, task.prepared, node_mask(task.graph), communities)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.graph import Hop, whole
 from glnoise.graph.features import dense, unit_rows
 from glnoise.limits import Count, Positive, Share, Weight
@@ -115,7 +116,7 @@ def dndnet(
 
     method = minimise(_Clipped(**vars(training)), init, terms, logits)
     return method._replace(
-        prepare=jax.jit(lambda graph: _smoothed(graph, steps, restart)),
+        prepare=runtime.jit(lambda graph: _smoothed(graph, steps, restart)),
         # The perturbations' norm says nothing of a checkpoint, and takes a pass over N × F.
         penalty=lambda state: 0.0,
     )

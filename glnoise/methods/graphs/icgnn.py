@@ -8,8 +8,9 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Hop, Listed, Sparse, node_mask, whole, with_hop
+from glnoise.graph import Hop, Listed, node_mask, whole, with_hop
 from glnoise.graph.features import cosines, unit_rows
+from glnoise.graph.segments import add_at, gather
 from glnoise.limits import Count, Positive, Rate, Share, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
@@ -41,7 +42,7 @@ class _Added(NamedTuple):
     heard: Array | None = None
 
     def weighted(self, e: Array, threshold: Weight) -> "_Added":
-        products = (e[self.senders, None] * e[self.receivers]).sum(axis=2)
+        products = (gather(e, self.senders)[:, None] * gather(e, self.receivers)).sum(axis=2)
         added = self._replace(sent=self.sent * edge_prediction.thresholded(products, threshold))
         if self.heard is None:
             return added
@@ -49,8 +50,9 @@ class _Added(NamedTuple):
         return added._replace(heard=self.heard * weights)
 
     def add_to(self, total: Array, x: Array) -> Array:
-        total = total.at[self.receivers].add(self.sent[..., None] * x[self.senders, None])
-        return total if self.heard is None else total.at[self.senders].add(self.heard.T @ x)
+        messages = self.sent[..., None] * gather(x, self.senders)[:, None]
+        total = add_at(total, self.receivers, messages)
+        return total if self.heard is None else add_at(total, self.senders, self.heard.T @ x)
 
 
 class _Fixed(NamedTuple):
@@ -149,7 +151,7 @@ def icgnn(
             pupils &= p.max(axis=1) > confidence
             targets = (targets + jax.nn.one_hot(p.argmax(axis=1), model.num_classes)) / 2
         return {
-            "labels": masked_mean(soft_cross_entropy(logits[ids], corrected), used),
+            "labels": masked_mean(soft_cross_entropy(gather(logits, ids), corrected), used),
             "pseudo": pseudo * masked_mean(soft_cross_entropy(logits, targets), pupils),
             "edges": reconstruction * edge_prediction.reconstruction(e, task.graph, negatives),
         }
@@ -192,8 +194,12 @@ def _among_similar(h: Array, given: Array, count: int, damping: Rate, iterations
     similarities = jnp.where(used, cosines(h, jnp.arange(size)), -jnp.inf)
     _, columns = jax.lax.top_k(jnp.where(jnp.eye(size, dtype=bool), 2, similarities), count + 1)
     weights = used[columns] / jnp.maximum(used[columns].sum(axis=1, keepdims=True), 1)
-    rows = jnp.repeat(jnp.arange(size), count + 1)
-    walk = Sparse.from_entries(rows, columns.ravel(), weights.ravel(), (size, size))
+
+    def walk(x: Array) -> Array:
+        return (weights[..., None] * gather(x, columns)).sum(axis=1)
+
+    def walk_back(x: Array) -> Array:
+        return add_at(jnp.zeros_like(x), columns, weights[..., None] * x[:, None])
 
     def diffusion(product: _Product) -> _Product:
         # This graph is directed, so Chebyshev's iteration need not converge on it.
@@ -201,6 +207,6 @@ def _among_similar(h: Array, given: Array, count: int, damping: Rate, iterations
             0, iterations, lambda _, y: damping * product(y) + (1 - damping) * x, x
         )
 
-    scores = _contradiction(given, diffusion(walk.__matmul__), diffusion(walk.transposed_times))
+    scores = _contradiction(given, diffusion(walk), diffusion(walk_back))
     scores = jnp.where(used, scores - jnp.where(used, scores, jnp.inf).min(), 0)
     return scores / jnp.maximum(scores.max(), 1e-12)

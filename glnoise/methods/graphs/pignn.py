@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax.nn import softplus
 
 from glnoise.graph import node_mask, whole
+from glnoise.graph.segments import gather
 from glnoise.limits import Count, Epoch, Weight
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks.networks import peers
@@ -39,7 +40,7 @@ def pignn(
         others = jnp.maximum(size**2 - links, 1)
 
         def scores(z: Array) -> tuple[Array, Array]:
-            return edges.dots(z, z), z @ z[sample.ids].T
+            return edges.dots(z, z), z @ gather(z, sample.ids).T
 
         def pair_loss(linked: Array, sampled: Array, sure: tuple) -> Array:
             # The sample stands for all pairs, so the linked ones' share of it is taken out again.

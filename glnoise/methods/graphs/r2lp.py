@@ -11,6 +11,7 @@ from glnoise.methods.blocks import ranking
 from glnoise.methods.blocks.terms import given_label_loss, predicted_at
 from glnoise.methods.supervised import Descent, Training, supervised
 from glnoise.models.glognn import GloGNN
+from glnoise.runtime.batching import when, where
 
 
 class _Round(NamedTuple):
@@ -69,24 +70,19 @@ def r2lp(
         return task._replace(labels=jnp.where(used, labels, -1), train=used)
 
     def train_round(key: Array, state: _Round, task: Task, number: Array) -> _Round:
-        labels, trusted = jax.lax.cond(number > 0, lambda: promote(state, task), lambda: state[2:])
+        labels, trusted = when(number > 0, lambda: promote(state, task), state[2:])
         resumed = learner._replace(init=lambda key, task: state.best)
         stage = task.fit(key, resumed, lesson(labels, trusted, task))
         return _Round(stage.state, state.best, labels, trusted)
 
     def step(key: Array, state: _Round, task: Task, number: Array) -> tuple[_Round, Terms]:
         # The loop takes one step more than it scores, which here would be a whole round.
-        is_scored = number < rounds
-        state = jax.lax.cond(
-            is_scored, lambda: train_round(key, state, task, number), lambda: state
-        )
+        state = when(number < rounds, lambda: train_round(key, state, task, number), state)
         own = lesson(state.labels, state.trusted, task)
         return state, {"supervised": given_label_loss(learner.predict(state.latest, own), own)}
 
     def react(state: _Round, task: Task, improved: Array) -> _Round:
-        return state._replace(
-            best=jax.tree.map(lambda a, b: jnp.where(improved[0], a, b), state.latest, state.best)
-        )
+        return state._replace(best=where(improved[0], state.latest, state.best))
 
     return Method(
         init,

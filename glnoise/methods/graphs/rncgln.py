@@ -6,8 +6,10 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
+from glnoise import runtime
 from glnoise.graph import node_mask, whole
 from glnoise.graph.features import unit_rows
+from glnoise.graph.segments import gather
 from glnoise.limits import Count, Depth, Epoch, Share, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
@@ -18,6 +20,7 @@ from glnoise.methods.blocks.ranking import count_of
 from glnoise.methods.blocks.terms import soft_cross_entropy
 from glnoise.methods.supervised import Descent, Params, Training, with_dropout
 from glnoise.models.transformer import Transformer
+from glnoise.runtime.batching import when
 
 _ROWS_AT_ONCE = 256
 
@@ -70,8 +73,8 @@ def rncgln(
         logits, h = with_dropout(model, dropout_key, params, task.graph)
         h, (ids, weights) = unit_rows(h), Sample.of(sample_key, nodes, anchors)
         is_other = ids[:, None] != jnp.arange(len(h))
-        scores = nodes * jnp.exp(sharpness * (is_other * (h[ids] @ h.T) - 1))
-        near = jnp.take_along_axis(scores, task.prepared[1][ids], axis=1)
+        scores = nodes * jnp.exp(sharpness * (is_other * (gather(h, ids) @ h.T) - 1))
+        near = jax.vmap(gather)(scores, task.prepared[1][ids])
         shares = (task.memory.pair_weights[ids] * near).sum(axis=1) / scores.sum(axis=1)
         # The authors' code takes the softmax twice.
         losses = soft_cross_entropy(jax.nn.softmax(logits), task.memory.targets)
@@ -97,7 +100,7 @@ def rncgln(
         outputs: Any = model.apply(state.params, task.graph)
         logits, h = outputs
         is_due = improved[0] & (task.memory.epoch > warmup)
-        return jax.lax.cond(is_due, lambda: renew(logits, h, task), lambda: task.memory)
+        return when(is_due, lambda: renew(logits, h, task), task.memory)
 
     method = with_side_outputs(model, training, terms)
     return remembering(
@@ -112,7 +115,7 @@ def strongest_pairs(graph: GraphsTuple, order: int, count: int) -> tuple[Array, 
     """The `count` largest entries in each row of the symmetric Â^`order`, and their columns."""
     size = graph.nodes.shape[0]
 
-    @jax.jit
+    @runtime.jit
     def tabulate(graph: GraphsTuple) -> tuple[Array, Array]:
         def of_rows(start: Array) -> tuple[Array, Array]:
             block = jax.nn.one_hot(start + jnp.arange(_ROWS_AT_ONCE), size, axis=0)

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax.scipy.special import xlogy
 
 from glnoise.graph import Listed
+from glnoise.graph.segments import gather
 from glnoise.graph.walks import Walker
 from glnoise.limits import Count, Epoch, Share, Weight
 from glnoise.losses import masked_mean
@@ -47,8 +48,8 @@ def unionnet(
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         (ids, used), (walk_key, dropout_key) = task.derived[0], jax.random.split(key)
         votes = jax.lax.stop_gradient(vote(walk_key, params, task))
-        logits, labels = with_dropout(model, dropout_key, params, task.graph)[ids], task.labels[ids]
-        is_warm = epoch >= warmup
+        logits = gather(with_dropout(model, dropout_key, params, task.graph), ids)
+        labels, is_warm = task.labels[ids], epoch >= warmup
         trust = jnp.where(is_warm, (1 - correction) * at_label(votes, labels), 1)
         corrected = votes.max(axis=1) * cross_entropy(logits, votes.argmax(axis=1))
         shares = used / jnp.maximum(used.sum(), 1)

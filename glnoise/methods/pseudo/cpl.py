@@ -10,13 +10,14 @@ from jraph import GraphsTuple
 from glnoise import graph as graphs
 from glnoise.graph import features, views
 from glnoise.limits import Count, Rate, Weight
-from glnoise.methods.base import Array, Method, Task
+from glnoise.methods.base import Array, Method, Round, Task
 from glnoise.methods.blocks import ranking
 from glnoise.methods.blocks.rounds import Taught, best_round, from_snapshot, unlabelled
 from glnoise.methods.blocks.terms import confidence, predicted_at
 from glnoise.methods.supervised import Params, Training
 from glnoise.models import Model
 from glnoise.models.base import is_off
+from glnoise.runtime.batching import run_by_run
 
 
 def cpl(
@@ -44,23 +45,24 @@ def cpl(
     """
     first, fit = from_snapshot(model, training, pre_epochs)
 
-    def perturbed(key: Array, graph: GraphsTuple) -> Iterator[GraphsTuple]:
-        keys, x = jax.random.split(key, 3), graph.nodes
+    def on_views(key: Array, params: Params, task: Task) -> Iterator[Any]:
+        keys, graph = jax.random.split(key, 3), task.graph
         if not is_off(view_features):
-            yield graph._replace(
-                nodes=graphs.dropout(keys[0], x, view_features, graphs.node_ids(graph))
-            )
+            x = graphs.dropout(keys[0], graph.nodes, view_features, graphs.node_ids(graph))
+            yield model.apply(params, graph._replace(nodes=x))
         if not is_off(view_edges):
-            yield views.drop_edges(keys[1], graph, view_edges, both_ways=False)
+            yield model.apply(params, views.drop_edges(keys[1], graph, view_edges, both_ways=False))
         if not is_off(view_noise):
-            x = features.dense(x)
-            height = view_noise / 2 * jnp.std(x, where=graphs.node_mask(graph)[:, None])
-            yield graph._replace(nodes=x + height * jax.random.uniform(keys[2], x.shape))
+            # Side by side, each run would hold dense features of its own.
+            yield run_by_run(lambda: model.apply(params, noisy(keys[2], graph, task.prepared)))
+
+    def noisy(key: Array, graph: GraphsTuple, x: Array) -> GraphsTuple:
+        height = view_noise / 2 * jnp.std(x, where=graphs.node_mask(graph)[:, None])
+        return graph._replace(nodes=x + height * jax.random.uniform(key, x.shape))
 
     def consult(key: Array, params: Params, logits: Array, task: Task) -> tuple[Array, Array]:
         """The mean logits over all views, and the nodes on which some view dissents."""
-        others: Any = [model.apply(params, view) for view in perturbed(key, task.graph)]
-        every = jnp.stack([logits, *others])
+        every = jnp.stack([logits, *on_views(key, params, task)])
         return every.mean(axis=0), (every.argmax(axis=2) != logits.argmax(axis=1)).any(axis=0)
 
     def start(key: Array, task: Task) -> Taught:
@@ -83,4 +85,10 @@ def cpl(
         averaged, dissent = consult(view_key, params, record.logits, task)
         return Taught(params, record._replace(dissent=dissent), (snapshot, averaged))
 
-    return best_round(start, relabel, learn, rounds, training.select, unlabelled)
+    method: Any = best_round(start, relabel, learn, rounds, training.select, unlabelled)
+
+    def setup(key: Array, task: Task) -> Round:
+        # The features are made dense once, not in every round.
+        return method.setup(key, task._replace(prepared=features.dense(task.graph.nodes)))
+
+    return method._replace(setup=setup)

@@ -2,7 +2,7 @@ import jax
 import psutil
 import pytest
 
-from glnoise.sweeps import machine
+from glnoise.runtime import machine
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""This machine: its cores, its free memory, and what its compiler should be told."""
+"""This machine: its cores, its devices and their free memory."""
 
 import importlib.metadata
 import math
@@ -7,25 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import pooch
 import psutil
 
 import glnoise
+from glnoise.runtime.backends import devices
+from glnoise.runtime.compiler import keep_compiled
 
 _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-_CPU_OPTIONS: dict[str, Any] = {
-    # Compiles sooner, and runs as fast.
-    "xla_backend_optimization_level": 1,
-    "xla_cpu_prefer_vector_width": 512,
-    # The library's reductions are slow on narrow rows.
-    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
-}
-_CPU_PASSES_OFF = (
-    # Hoisting hides from XLA that validation and training share their first layer.
-    "while-loop-invariant-code-motion",
-    # This would remove the sparse product's barriers before they can stop a bad fusion.
-    "cse_barrier_expander",
-)
 
 
 def use_whole_machine() -> None:
@@ -37,15 +25,9 @@ def use_whole_machine() -> None:
     is_forced = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
     if config.jax_num_cpu_devices < 0 and not is_forced:
         config.update("jax_num_cpu_devices", usable_cores())
+    if config.jax_platforms and "cpu" not in config.jax_platforms.split(","):
+        config.update("jax_platforms", f"{config.jax_platforms},cpu")  # It draws splits and noise.
     keep_compiled()
-
-
-def keep_compiled() -> None:
-    """Keeps compiled programs on disk."""
-    config: Any = jax.config
-    if config.jax_compilation_cache_dir is None:
-        config.update("jax_compilation_cache_dir", str(pooch.os_cache("glnoise") / "compiled"))
-    config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
 
 def environment() -> dict[str, Any]:
@@ -54,8 +36,8 @@ def environment() -> dict[str, Any]:
     return {
         "glnoise": glnoise.__version__,
         **{name: importlib.metadata.version(name) for name in packages},
-        "device": jax.local_devices()[0].device_kind,
-        "devices": jax.local_device_count(),
+        "device": devices()[0].device_kind,
+        "devices": len(devices()),
     }
 
 
@@ -64,22 +46,6 @@ def usable_cores() -> int:
     cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
     quotas = (math.ceil(quota / period) for quota, period in _cgroup_limits("cpu.max"))
     return min([cores, *quotas])
-
-
-def compiler_options(*, threads: bool = False) -> dict[str, Any]:
-    """Options for `jax.jit` that speed up training on a CPU. They change only the rounding.
-
-    Args:
-      threads: Let one operation use several cores. That pays only on a large graph: on a small
-        one, it takes cores from the other runs.
-    """
-    if jax.default_backend() != "cpu":
-        return {}
-    passes = _CPU_PASSES_OFF if threads else (*_CPU_PASSES_OFF, "cpu-parallel-task-assigner")
-    return _CPU_OPTIONS | {
-        "xla_disable_hlo_passes": ",".join(passes),
-        "xla_cpu_multi_thread_eigen": threads,
-    }
 
 
 def free_memory(device: Any) -> int:
