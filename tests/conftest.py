@@ -3,6 +3,7 @@ import gc
 import os
 
 import jax
+import jax.experimental
 import jraph
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from glnoise import data
 
 # Tracing makes millions of small objects, and collecting them eagerly slows every test.
 gc.set_threshold(100_000)
+if not hasattr(jax, "enable_x64"):  # Colab's JAX
+    jax.enable_x64 = jax.experimental.enable_x64
 
 
 @pytest.fixture(scope="session")

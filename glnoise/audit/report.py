@@ -17,7 +17,7 @@ from glnoise.reports.escaping import csv_text
 from glnoise.reports.page import Block, Drawn, Heading, Listed, write_report
 from glnoise.reports.table import MISSING, Record, Table
 from glnoise.reports.wording import field
-from glnoise.sweeps.machine import environment
+from glnoise.runtime import environment
 
 FORMAT = 1
 _RECORD = "audit.json"
