@@ -5,6 +5,7 @@ glnoise audit --dataset=my_graph/ --check_cost=1 --label_cost=2 --budget=200
 
 from absl import flags
 
+import glnoise.cli.start  # noqa: F401
 from glnoise import audit, sweeps
 from glnoise.cli import main, options
 from glnoise.errors import UserError

@@ -9,6 +9,7 @@ import itertools
 import pandas as pd
 from absl import flags
 
+import glnoise.cli.start  # noqa: F401
 from glnoise import sweeps
 from glnoise.audit import DETECTORS
 from glnoise.benchmarks import advice, detection

@@ -7,6 +7,7 @@ glnoise benchmark --dataset=cora,citeseer --methods=gcn,nrgnn --noise=uniform,pa
 
 from absl import flags
 
+import glnoise.cli.start  # noqa: F401
 from glnoise import reports, sweeps
 from glnoise.cli import main, options
 from glnoise.methods.ensemble.auto import ABLATIONS

@@ -5,6 +5,7 @@ glnoise curves --dataset=cora
 
 from absl import flags
 
+import glnoise.cli.start  # noqa: F401
 from glnoise import reports, sweeps
 from glnoise.cli import main, options
 

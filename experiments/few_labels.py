@@ -7,6 +7,7 @@ glnoise few_labels --dataset=cora --methods=gcn,grafn --label_rates=0.5,1,2
 
 from absl import flags
 
+import glnoise.cli.start  # noqa: F401
 from glnoise import reports, sweeps
 from glnoise.cli import main, options
 

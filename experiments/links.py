@@ -7,6 +7,7 @@ glnoise links --dataset=citeseer_full --methods=gae,cpl:gae,cpl_random:gae --run
 
 from absl import flags
 
+import glnoise.cli.start  # noqa: F401
 from glnoise import reports, sweeps
 from glnoise.cli import main, options
 from glnoise.sweeps.link_protocol import NAMES, configure_links

@@ -3,6 +3,7 @@
 glnoise pitfalls --dataset=cora,citeseer --splits=30 --inits=3
 """
 
+import glnoise.cli.start  # noqa: F401
 from glnoise import reports, sweeps
 from glnoise.cli import main, options
 

@@ -5,6 +5,7 @@ glnoise pseudo_labels --dataset=cora --methods=gcn,cpl:gcn,cpl_random:gcn --runs
 
 from absl import flags
 
+import glnoise.cli.start  # noqa: F401
 from glnoise import reports, sweeps
 from glnoise.cli import main, options
 from glnoise.sweeps.settings import ablations

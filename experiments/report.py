@@ -5,6 +5,7 @@ glnoise report results/curves-cora
 
 from absl import flags
 
+import glnoise.cli.start  # noqa: F401
 from glnoise import reports
 from glnoise.cli import main
 from glnoise.errors import UserError

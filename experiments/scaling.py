@@ -9,6 +9,7 @@ import pandas as pd
 from absl import flags
 from tqdm import tqdm
 
+import glnoise.cli.start  # noqa: F401
 from glnoise.benchmarks.isolation import isolated
 from glnoise.benchmarks.scaling import measure
 from glnoise.cli import main, options

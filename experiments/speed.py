@@ -13,6 +13,7 @@ import pandas as pd
 from absl import flags
 from tqdm import tqdm
 
+import glnoise.cli.start  # noqa: F401
 from glnoise import data, sweeps
 from glnoise.benchmarks import floor, noisy_methods, speed
 from glnoise.benchmarks.workload import SETTINGS, Workload

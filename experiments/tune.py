@@ -5,6 +5,7 @@ glnoise tune --dataset=cora --methods=gcn,gat --trials=32
 
 from absl import flags
 
+import glnoise.cli.start  # noqa: F401
 from glnoise import reports, sweeps
 from glnoise.cli import main, options
 from glnoise.errors import UserError

@@ -10,14 +10,17 @@ from glnoise.analysis.intervals import ALPHA, holm, mean_interval, share_interva
 from glnoise.analysis.means import cell_means
 
 ENTRANT = [*nesting.CONTEST, "method"]
+# A gap is small below one point. Half of that above the majority guess is no better.
+SMALL_GAP = 0.01
 
 
 class Comparison(NamedTuple):
     """The methods of each (dataset, noise, rate, budget), alone and in pairs.
 
     Attributes:
-        means: A row a method, with the columns of `curve_points` and `best`: it has a score, and
-            no other method is significantly better.
+        means: A row a method, with the columns of `curve_points` and `best`: it leads, or is
+            shown to be within a point of the leader. Where the runs have the majority guess's
+            score, `guess` is its mean, and a method that `only_guesses` is never best.
         pairs: A row a pair. `difference` is `method` minus `rival`, with its own 95% interval
             `low`, `high`. `p_holm` is `p` corrected for all pairs, and `different` its verdict at
             5%. `win`, `win_low`, `win_high` give the chance that one run of `method` beats one of
@@ -35,14 +38,42 @@ def compare(runs: pd.DataFrame, score: str = "test_accuracy") -> Comparison:
     pairs = nesting.per_level(runs, nesting.CONTEST, _pairs)
     if means.empty:
         return Comparison(means, pairs)
-    best = means["mean"].notna()
-    if len(pairs):
-        # The leader is picked after seeing the data, so any pair could have been the one to decide
-        # a mark. Correcting for all pairs, not only the leader's, pays for that.
-        loser = pairs["rival"].where(pairs["difference"] > 0, pairs["method"])
-        beaten = pairs.assign(method=loser)[pairs["different"]].set_index(ENTRANT).index
-        best &= ~means.set_index(ENTRANT).index.isin(beaten)
-    return Comparison(means.assign(best=best), pairs)
+    is_entered = means["mean"].notna()
+    if (guess := score.replace("test_", "majority_")) != score and guess in runs:
+        guesses = runs[~runs["failed"]].groupby(ENTRANT)[guess].mean()
+        means = means.join(guesses.rename("guess"), on=ENTRANT)
+        means["only_guesses"] = means["mean"] < means["guess"] + SMALL_GAP / 2
+        is_entered &= ~means["only_guesses"]
+    marked = _marked(means.loc[is_entered, [*ENTRANT, "mean"]], pairs)
+    return Comparison(means.assign(best=means.set_index(ENTRANT).index.isin(marked)), pairs)
+
+
+def both_ways(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Each pair's `difference`, `low` and `high` from both sides."""
+    turned = pairs.assign(
+        method=pairs["rival"],
+        rival=pairs["method"],
+        difference=0 - pairs["difference"],  # Unlike negation, this leaves no minus sign on a tie.
+        low=0 - pairs["high"],
+        high=0 - pairs["low"],
+    )
+    return pd.concat([pairs, turned], ignore_index=True)
+
+
+def _marked(entrants: pd.DataFrame, pairs: pd.DataFrame) -> list[tuple]:
+    """Each contest's leader, and the methods whose gap to it is shown to be small."""
+    if pairs.empty or entrants.empty:
+        return [*entrants[ENTRANT].itertuples(index=False, name=None)]
+    rivals = entrants[ENTRANT].rename(columns={"method": "rival"})
+    leads = both_ways(pairs).merge(entrants[ENTRANT]).merge(rivals)
+    # With all runs complete this is the highest mean. Otherwise, easy runs give no advantage.
+    worst = leads.groupby(ENTRANT)["difference"].min().rename("worst")
+    ranked = entrants.join(worst, on=ENTRANT).sort_values(["worst", "mean"], ascending=False)
+    leaders = ranked.drop_duplicates(nesting.CONTEST)[ENTRANT]
+    gaps = leads.merge(leaders)
+    is_small = gaps["high"].fillna(gaps["difference"].ne(0) * 1.0) < SMALL_GAP
+    tied = gaps.assign(method=gaps["rival"]).loc[is_small & ~gaps["different"], ENTRANT]
+    return [*pd.concat([leaders, tied]).itertuples(index=False, name=None)]
 
 
 def _pairs(runs: pd.DataFrame, level: str) -> pd.DataFrame:

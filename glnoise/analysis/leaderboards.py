@@ -4,28 +4,15 @@ import numpy as np
 import pandas as pd
 
 from glnoise.analysis import nesting
-from glnoise.analysis.comparisons import ENTRANT, Comparison
+from glnoise.analysis.comparisons import ENTRANT, Comparison, both_ways
 from glnoise.analysis.intervals import centred, t_quantile
 
 
 def leaderboard(comparison: Comparison) -> pd.DataFrame:
-    """The means of a comparison, less the marks that were earned only by a lack of runs.
-
-    A test on three runs, corrected for hundreds of pairs, rejects almost nothing, and one run has
-    no test. So a method with at most half the runs of the fullest is `best` only if its mean also
-    reaches that of a marked method with more, and nothing is where all have a single run.
-    `unbeaten` keeps the plain verdict, and `completed` counts the runs in the mean.
-    """
-    means = comparison.means.rename(columns={"units": "completed", "best": "unbeaten"})
-    contest = [means[key] for key in nesting.CONTEST]
-    most = means["completed"].groupby(contest).transform("max")
-    full = 2 * means["completed"] > most
-    bar = means["mean"].where(full & means["unbeaten"]).groupby(contest).transform("min")
-    # If thin methods have beaten every full one, the best of those is the one to reach.
-    bar = bar.fillna(means["mean"].where(full).groupby(contest).transform("max"))
-    rivalled = means["mean"].groupby(contest).transform("count") > 1
-    best = means["unbeaten"] & (full | (means["mean"] >= bar)) & (most > 1) & rivalled
-    return means.drop(columns="over").assign(best=best)
+    """The means of a comparison, with the runs `completed`, and no mark without a rival."""
+    means = comparison.means.rename(columns={"units": "completed"})
+    rivalled = means.groupby(nesting.CONTEST)["mean"].transform("count") > 1
+    return means.drop(columns="over").assign(best=means["best"] & rivalled)
 
 
 def gains(comparison: Comparison, baseline: str) -> pd.DataFrame:
@@ -33,15 +20,7 @@ def gains(comparison: Comparison, baseline: str) -> pd.DataFrame:
     columns = [*ENTRANT, "gain", "low", "high", "completed"]
     if comparison.pairs.empty:
         return pd.DataFrame(columns=columns)
-    pairs = comparison.pairs.rename(columns={"difference": "gain", "units": "completed"})
-    turned = pairs.assign(
-        method=pairs["rival"],
-        rival=pairs["method"],
-        gain=0 - pairs["gain"],  # Unlike negation, this leaves no minus sign on a tie.
-        low=0 - pairs["high"],
-        high=0 - pairs["low"],
-    )
-    both = pd.concat([pairs, turned], ignore_index=True)
+    both = both_ways(comparison.pairs).rename(columns={"difference": "gain", "units": "completed"})
     return both.loc[(both["rival"] == baseline) & (both["completed"] > 0), columns]
 
 

@@ -25,6 +25,9 @@ from glnoise.errors import UserError
 _POINTS = np.array(list(itertools.product([0.2, 0.35, 0.6, 1.0], [1.0, 0.7])))
 _EXPONENTS = np.array(list(itertools.product(np.linspace(0.4, 1, 7), np.linspace(0, 8, 41))))
 _REPEATS, _RESAMPLES, _WIDTH = 8, 400, 192
+# How far true gains lay from the curve's on Cora-ML and a generated graph, as standard deviations:
+# of the logarithm of both gains together, of each alone, and of a refit that changes all labels.
+_SHARED_ERROR, _OWN_ERROR, _REFIT_ERROR = 0.6, 0.5, 0.008
 _CLEAR, _NEGLIGIBLE = 0.9, 0.0005
 
 
@@ -56,8 +59,8 @@ class Advice(NamedTuple):
     """What each use of the budget would add to the accuracy, as fractions.
 
     Attributes:
-      choice: `clean` or `label` if nine resamples in ten agree, and otherwise `cannot tell`. It is
-        `neither` if both surely gain under a twentieth of a point.
+      choice: `clean` or `label` if nine resamples of the curve in ten agree, and otherwise
+        `cannot tell`. It is `neither` if both surely gain under a twentieth of a point.
       checks: How many of the most suspect labels the budget checks.
       errors: How many of those are expected to be wrong.
       new_labels: How many random nodes it labels instead, as noisily as the others.
@@ -117,9 +120,18 @@ class Curve:
         labelling = self._gain(1 + new_labels / size)
         votes = {"clean": cleaning > labelling, "label": labelling > cleaning}
         choice = next((name for name, x in votes.items() if x.mean() >= _CLEAR), "cannot tell")
+        cleaning, labelling = self._doubted([cleaning, labelling], [errors, new_labels])
         gains = [_estimate(x) for x in (cleaning, labelling, cleaning - labelling)]
         choice = "neither" if max(gains[0].high, gains[1].high) < _NEGLIGIBLE else choice
         return Advice(choice, checks, errors, new_labels, *gains)
+
+    def _doubted(self, gains: list[np.ndarray], changed: list[float]) -> np.ndarray:
+        """Adds what the curve's form misses to the gains from changing so many labels."""
+        draws = np.random.default_rng(self._case.seed).standard_normal((3, 2, 1 + _RESAMPLES))
+        draws[..., 0] = 0
+        factors = np.exp(_SHARED_ERROR * draws[0, 0] + _OWN_ERROR * draws[1])
+        shares = np.array(changed)[:, None] / len(self._case.given)
+        return gains * factors + _REFIT_ERROR * np.sqrt(shares) * draws[2]
 
     def _gain(self, growth: np.ndarray | float) -> np.ndarray:
         return self._height * (1 - growth**-self._gamma)

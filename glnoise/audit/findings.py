@@ -22,13 +22,16 @@ class Audit:
     Attributes:
       dataset: The graph, with the labels that were audited.
       has_learned: Whether the graph predicts its labels better than chance. If not, no label is
-        flagged, all scores are zero, and the predictions are the commonest class.
+        flagged or scored, and the predictions are the commonest class.
       suspects: `node, given_label, suggested_label, score, flagged` for every labelled node, the
-        most suspect first. The index is the node's number.
+        most suspect first. The index is the node's number. A label that cannot be judged has no
+        score (NaN) and no suggestion.
       predictions: `node, given_label, predicted_label, confidence` for every node, made without
         its own label.
-      noise_rate: The share of the labels that are wrong.
+      noise_rate: The share of the labels that are wrong, as far as the graph shows it. Errors that
+        follow the features stay hidden, so only `low` bounds it, and `high` is 1.
       confusion: `true_label, given_label, share, low, high`: how each true class is labelled.
+        Likewise, `high` is 1 off the diagonal, and `low` is 0 on it.
       backbones: `backbone, agreement, weight`, the best first.
       opinions: The class that each backbone favours for each node.
       advice: Which use of the budget gains more, if costs were given and anything was learned.
@@ -74,14 +77,13 @@ def gather(
         predicted_label=names[model.probabilities.argmax(axis=1)],
         confidence=model.probabilities.max(axis=1),
     )
-    scores, flagged = np.zeros(size), np.zeros(size, bool)
+    scores, flagged = np.full(size, np.nan), np.zeros(size, bool)
     if verdict is not None:
-        scores[:] = min(verdict.scores.min(), 0)
         scores[case.is_given], flagged[case.is_given] = verdict
     is_rejected = flagged[:, None] & (case.labels[:, None] == np.arange(len(judged)))
     likeliest = names[np.where(is_rejected, -1, model.posterior).argmax(axis=1)]
     suspects = nodes.assign(
-        suggested_label=likeliest,
+        suggested_label=np.where(np.isnan(scores), "", likeliest),
         score=scores,
         flagged=flagged,
     )[dataset.labels >= 0].sort_values("score", ascending=False, kind="stable")
@@ -91,7 +93,7 @@ def gather(
         model.has_learned,
         suspects,
         predictions,
-        model.rate,
+        model.rate._replace(high=1.0),
         _confusion(model, case.is_given, names),
         _backbones(case.agreement if model.has_learned else {}, model.weights),
         pd.DataFrame({name: _favourites(x.scores, names) for name, x in opinions.items()}),
@@ -110,18 +112,15 @@ def _backbones(agreement: Mapping[str, float], weights: Mapping[str, float]) -> 
 
 
 def _confusion(model: NoiseModel, is_given: np.ndarray, names: np.ndarray) -> pd.DataFrame:
-    """Each entry's binomial interval, widened by what the overall rate's interval allows."""
+    """Each entry's binomial lower bound, less what the overall rate's lower bound allows."""
     sizes, matrix = model.posterior[is_given].sum(axis=0)[:, None], model.matrix
     hits, misses = sizes * matrix + 0.5, sizes * (1 - matrix) + 0.5
     rate, noise = model.rate, matrix - np.eye(len(matrix))
-    shifts = np.array([(end / rate.value - 1) * noise for end in (rate.low, rate.high)])
-    below = np.hypot(matrix - special.betaincinv(hits, misses, 0.025), shifts.min(axis=0))
-    above = np.hypot(special.betaincinv(hits, misses, 0.975) - matrix, shifts.max(axis=0))
-    columns = {
-        "share": matrix,
-        "low": (matrix - below).clip(0),
-        "high": (matrix + above).clip(0, 1),
-    }
+    shift = (rate.low / rate.value - 1) * noise
+    below = np.hypot(matrix - special.betaincinv(hits, misses, 0.025), shift)
+    is_right = np.eye(len(matrix), dtype=bool)
+    low = np.where(is_right, 0, (matrix - below).clip(0))
+    columns = {"share": matrix, "low": low, "high": 1 - np.diag(low.sum(axis=1))}
     index = pd.MultiIndex.from_product([names, names], names=["true_label", "given_label"])
     table = pd.DataFrame({name: x.ravel() for name, x in columns.items()}, index).reset_index()
     return table if model.has_learned else table[:0]

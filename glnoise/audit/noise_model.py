@@ -21,6 +21,7 @@ _LEAST_GAIN = 12
 _CHANCE_NATS = 1.92
 # The model is itself wrong, by about this much for each label.
 _MISFIT_NATS = 0.002
+_UNCLEAR = 0.5
 _SCAN = np.linspace(0.02, 1, 11)
 
 
@@ -41,7 +42,7 @@ class NoiseModel(NamedTuple):
       probabilities: `[N, C]`, each node's true class, from the opinions alone.
       posterior: `[N, C]`, the same given its own label too.
       suspicion: `[N]`, the chance that its label is wrong.
-      rate: The share of the labels that are wrong.
+      rate: The share of the labels that are wrong, if no error follows the opinions.
       matrix: T. `matrix[a, b]` is the chance that true class a is given as b.
       weights: Each opinion's.
     """
@@ -53,6 +54,11 @@ class NoiseModel(NamedTuple):
     rate: Estimate
     matrix: np.ndarray
     weights: dict[str, float]
+
+    @property
+    def is_unclear(self) -> bool:
+        """Whether even the surest predictions mostly fail, so that the rate is only a prior."""
+        return self.rate.low == 0 and self.rate.high > _UNCLEAR
 
 
 def fit(opinions: Mapping[str, Opinion], labels: np.ndarray) -> NoiseModel:
@@ -130,7 +136,7 @@ def _scan(stack: Stack, pattern: np.ndarray, hint: _Hint) -> Estimate:
     fine = np.linspace(rates[0], rates[-1], 400)
     tolerance = _CHANCE_NATS + _MISFIT_NATS * len(stack.given)
     prior = -np.square((fine - max(hint.centre, 0)) / hint.spread) / 2
-    is_unclear = hint.ceiling > 0.5
+    is_unclear = hint.ceiling > _UNCLEAR
     if is_unclear:
         # Most of even the surest predictions fail, and T may stand in for classes that overlap.
         # The prior then suggests about a tenth.

@@ -1,8 +1,8 @@
 """Writes an audit's tables and its page."""
 
 import hashlib
-import itertools
 import json
+import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,19 +13,25 @@ import pandas as pd
 from glnoise.audit import figures, summary
 from glnoise.audit.findings import Audit
 from glnoise.errors import UserError
+from glnoise.inputs.columns import listing
 from glnoise.reports.escaping import csv_text
 from glnoise.reports.page import Block, Drawn, Heading, Listed, write_report
 from glnoise.reports.table import MISSING, Record, Table
-from glnoise.reports.wording import field
+from glnoise.reports.wording import field, number
 from glnoise.runtime import environment
 
 FORMAT = 1
 _RECORD = "audit.json"
 _TABLES = ("suspects", "predictions", "confusion")
 _SHOWN, _LISTED_NEIGHBOURS = 20, 6
-_OPTIONAL = (
-    *("figures/neighbourhoods", "figures/curve"),
-    *("tables/evidence", "tables/neighbours", "tables/backbones", "tables/confusion"),
+_FIGURES = ("neighbourhoods", "curve")
+_PAGE_TABLES = ("evidence", "neighbours", "backbones", "confusion")
+# All that an audit may write, beside its record.
+_FILES = (
+    "report.html",
+    *(f"{stem}.csv" for stem in _TABLES),
+    *(f"figures/{stem}.{suffix}" for stem in _FIGURES for suffix in ("png", "pdf")),
+    *(f"tables/{stem}.{suffix}" for stem in _PAGE_TABLES for suffix in ("md", "tex", "csv")),
 )
 
 
@@ -34,15 +40,17 @@ def claim(out: Path) -> None:
     record = out / _RECORD
     try:
         out.mkdir(parents=True, exist_ok=True)
-        written = json.loads(record.read_bytes())["files"] if record.exists() else {}
-        for name in ("manifest.json", "report.html", *(f"{stem}.csv" for stem in _TABLES)):
-            if (out / name).exists() and written.get(name) != _checksum(out / name):
-                raise UserError(
-                    f"{out / name} was edited, or is not from an audit. Move it, or choose another"
-                    " --out."
-                )
-    except (OSError, json.JSONDecodeError, KeyError) as error:
+        written = dict(json.loads(record.read_bytes())["files"]) if record.exists() else {}
+        # A manifest marks a sweep's folder, whose report has the same name.
+        present = [name for name in ("manifest.json", *_FILES) if os.path.lexists(out / name)]
+        foreign = [name for name in present if written.get(name) != _checksum(out / name)]
+    except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"Cannot use {out} for the results: {error}") from error
+    if foreign:
+        raise UserError(
+            f"{out / foreign[0]} was edited, or is not recorded as an audit's. Move"
+            f" {listing(foreign)}, or choose another --out."
+        )
 
 
 def write(found: Audit, out: Path, settings: Mapping[str, Any]) -> None:
@@ -58,17 +66,18 @@ def write(found: Audit, out: Path, settings: Mapping[str, Any]) -> None:
         "environment": environment(),
     }
     # Written aside, so that an interruption leaves no file that `claim` would not recognise.
-    with tempfile.TemporaryDirectory(dir=out) as name:
-        aside, lead = Path(name), " ".join(summary.sentences(found))
+    with tempfile.TemporaryDirectory(dir=out) as scratch:
+        aside, lead = Path(scratch), " ".join(summary.sentences(found))
         write_report(f"Audit of {dataset.name}", lead, _blocks(found), aside, record)
         for stem in _TABLES:
             (aside / f"{stem}.csv").write_bytes(csv_text(getattr(found, stem)).encode())
-        record["files"] = {file.name: _checksum(file) for file in sorted(aside.glob("*.*"))}
+        names = [name for name in _FILES if (aside / name).exists()]
+        record["files"] = {name: _checksum(aside / name) for name in names}
         (aside / _RECORD).write_text(json.dumps(record, indent=2, default=float))
-        # An earlier audit's figures must not pass for this one's.
-        for stem, suffix in itertools.product(_OPTIONAL, ("png", "pdf", "md", "tex", "csv")):
-            (out / f"{stem}.{suffix}").unlink(missing_ok=True)
-        for file in list(aside.rglob("*.*")):
+        # What `claim` let stand is an earlier audit's, and must not pass for this one's.
+        for name in _FILES:
+            (out / name).unlink(missing_ok=True)
+        for file in [aside / name for name in (_RECORD, *names)]:
             (target := out / file.relative_to(aside)).parent.mkdir(exist_ok=True)
             file.replace(target)
 
@@ -80,7 +89,7 @@ def _checksum(path: Path) -> str:
 def _blocks(found: Audit) -> Iterator[Block]:
     if not found.has_learned:
         return
-    top = found.suspects.head(_SHOWN)
+    top = found.suspects.dropna(subset="score").head(_SHOWN)
     yield Heading("Top suspects")
     yield Listed("evidence", _evidence(found, top))
     yield Listed("neighbours", _neighbours(found, top))
@@ -137,10 +146,13 @@ def _neighbours(found: Audit, top: pd.DataFrame) -> Table:
 
 def _confusion(confusion: pd.DataFrame) -> Table:
     def share(record: Record) -> str:
-        return "{:.1f} [{:.1f}, {:.1f}]".format(
-            *(100 * record[x] for x in ("share", "low", "high"))
-        )
+        if record["true_label"] == record["given_label"]:
+            return f"{number(record['share'])} (at most {number(record['high'])})"
+        return f"{number(record['share'])} (at least {number(record['low'])})"
 
-    note = "Of each true class, the percentage given each label, with its 95% interval."
+    note = (
+        "Of each true class, the percentage given each label, as far as the graph shows it. Errors"
+        " that follow the features stay hidden, so each confusion is bounded only from below."
+    )
     labels = {"true class": field("true_label")}
     return Table.grid("Class confusion", confusion, labels, field("given_label"), share, note)

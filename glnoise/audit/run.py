@@ -4,10 +4,9 @@ import dataclasses
 from pathlib import Path
 
 import numpy as np
-import psutil
 from numpy.typing import ArrayLike
 
-from glnoise import inputs
+from glnoise import inputs, runtime
 from glnoise.audit import noise_model, report
 from glnoise.audit.advice import Costs, Curve
 from glnoise.audit.detectors import DETECTORS, Bench, Case
@@ -22,6 +21,7 @@ MOST_CLASSES = 200
 _BYTES_A_NODE, _BYTES_A_CLASS = 30_000, 400
 
 
+@runtime.usual_numerics()
 def audit(
     graph: Dataset | str | Path,
     *,
@@ -85,7 +85,7 @@ def _check_size(dataset: Dataset, classes: int) -> None:
     if classes > MOST_CLASSES:
         raise UserError(f"An audit takes at most {MOST_CLASSES} classes, not {classes}.")
     needed = dataset.num_nodes * (_BYTES_A_NODE + _BYTES_A_CLASS * classes)
-    if needed > (free := psutil.virtual_memory().available):
+    if needed > (free := runtime.free_host_memory()):
         raise UserError(
             f"Auditing {dataset.num_nodes:,} nodes in {classes} classes needs about"
             f" {needed / 1e9:.0f} GB, but {free / 1e9:.1f} GB are free."

@@ -8,7 +8,6 @@ from glnoise.audit.noise_model import Estimate
 if TYPE_CHECKING:
     from glnoise.audit.findings import Audit
 
-_PRECISION = 0.05
 _CHOICES = {
     "clean": "Advice: check labels.",
     "label": "Advice: label more nodes.",
@@ -27,15 +26,14 @@ def sentences(found: "Audit") -> list[str]:
         return [*found.remarks, nothing]
     rate, best = found.noise_rate, found.backbones.iloc[0]
     estimate = (
-        f"Estimated noise rate: {rate.value:.1%}, with a 95% interval from {rate.low:.1%} to"
-        f" {rate.high:.1%}."
+        f"Estimated noise rate: at least {rate.low:.1%} (95% bound). Errors that the graph shows"
+        f" come to about {rate.value:.1%}. Errors that follow the features, such as a language"
+        " model's or a rule's, cannot be seen from the labels alone, so the rate may be far higher."
     )
-    if max(rate.high - rate.value, rate.value - rate.low) > _PRECISION:
-        estimate += " It cannot be told to within 5 points from these labels."
-    count = found.suspects["flagged"].sum()
-    flagged = f"Flagged: {count:,} of {len(found.suspects):,} labels."
-    if count and not rate.low:
-        flagged += " They may all be right: take them as an order in which to check, not as errors."
+    count, judged = found.suspects["flagged"].sum(), found.suspects["score"].count()
+    flagged = f"Flagged: {count:,} of {judged:,} labels."
+    if not rate.low:
+        flagged += " None is shown to be wrong: take the ranking as an order in which to check."
     return [
         *found.remarks,
         flagged,
@@ -55,5 +53,5 @@ def _advice(advice: Advice, backbone: str | None) -> str:
         f" {advice.errors:,.0f} labels and gain {points(advice.cleaning)} points of accuracy."
         f" {advice.new_labels:,} new labels, as noisy as the others, would gain"
         f" {points(advice.labelling)}. The difference is {points(advice.difference)}. These figures"
-        f" are for the backbone {backbone!r}. Their 95% intervals assume that its curve goes on."
+        f" are for the backbone {backbone!r}. Brackets give 95% intervals."
     )

@@ -76,6 +76,8 @@ def summarise(rows: pd.DataFrame) -> pd.DataFrame:
     gaps = rows.assign(gap=rows["clean"] - rows["label"]).pivot(index="run", columns=_CASE)["gap"]
     truth = mean_interval(gaps)
     differing = truth[(truth["p"] < ALPHA) & (truth["mean"].abs() >= _LEAST_DIFFERENCE)]
+    advised = rows.dropna(subset="low").join(truth["mean"], on=_CASE)
+    holds = advised["mean"].between(advised["low"], advised["high"])
     rows = rows.join(differing["mean"], on=_CASE, how="inner")
     cleaning_wins, leans_clean = rows["mean"] > 0, rows["difference"] > 0
     is_right, is_open = (
@@ -97,5 +99,7 @@ def summarise(rows: pd.DataFrame) -> pd.DataFrame:
     table = 100 * pd.concat(
         [scores.groupby(rows["dataset"]).mean(), scores.mean().to_frame("all").T]
     )
+    in_all = pd.concat([holds.groupby(advised["dataset"]).mean(), pd.Series({"all": holds.mean()})])
+    table["interval holds, all cases"] = 100 * in_all
     cases = differing.groupby("dataset").size()
     return table.assign(cases=pd.concat([cases, pd.Series({"all": cases.sum()})]))

@@ -75,7 +75,7 @@ def measure(
                 row["ap"] = _average_precision(scores, is_wrong)
                 row["f1"] = 2 * (flagged & is_wrong).sum() / (flagged.sum() + is_wrong.sum())
             if name == "stacked":
-                row |= zip(("estimate", "low", "high"), case.model.rate, strict=True)
+                row |= {"estimate": case.model.rate.value, "low": case.model.rate.low}
             yield row
 
 

@@ -3,7 +3,6 @@
 import concurrent.futures
 import contextlib
 import multiprocessing
-import resource
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -35,6 +34,10 @@ def one_per_core(function: Callable[..., T], arguments: Sequence[tuple]) -> list
 
 def peak_memory() -> int:
     """The most bytes that this process has held."""
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource  # Windows lacks it.
+
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak * (1 if sys.platform == "darwin" else 1024)
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from absl import app, flags
 
 import glnoise
+from glnoise.cli import interrupts
 from glnoise.errors import UserError, choose
 
 SCRIPTS = {
@@ -68,12 +69,9 @@ def run(script: Callable[..., None], *, takes_arguments: bool = False) -> None:
                     f"Unexpected argument {argv[1]!r}. Write flags as --name=value, and lists with"
                     " commas but no spaces."
                 )
-            with _device_choices():
+            with interrupts.tidying_first(), _device_choices():
                 script(*argv[1:])
         except UserError as error:
             sys.exit(f"Error: {error}")
-        except KeyboardInterrupt:
-            print("Interrupted. A sweep goes on from its stored runs.", file=sys.stderr)
-            sys.exit(130)
 
     app.run(guarded)

@@ -1,8 +1,10 @@
 """The datasets by name: which files each needs, and which reader opens them."""
 
+import dataclasses
 import functools
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from glnoise.data import csbm, sources
@@ -89,7 +91,11 @@ def load(name: str, data_dir: str | os.PathLike[str] | None = None) -> Dataset:
     """
     if name.partition(":")[0].strip().lower() == csbm.NAME:
         return csbm.from_name(name)
-    name, folder = canonical_name(name), data_folder(data_dir)
+    dataset = _read(canonical_name(name), data_folder(data_dir))
+    return dataclasses.replace(dataset, is_published=True)
+
+
+def _read(name: str, folder: Path) -> Dataset:
     read, files = _GRAPHS[name]
     contents = [fetch(file, folder) for file in files]
     unverified = [file for file in files if not sources.CHECKSUMS[file]]

@@ -5,8 +5,8 @@ import numbers
 from typing import Any
 
 import numpy as np
-import psutil
 
+from glnoise import runtime
 from glnoise.data.dataset import Dataset
 from glnoise.errors import UserError, choose
 
@@ -150,7 +150,7 @@ def _distinct_pairs(
 
 def _check_fits(name: str, nodes: int, features: int, num_edges: int) -> None:
     # Peak bytes, with the temporary arrays.
-    needed, free = nodes * (5 * features + 80) + 80 * num_edges, psutil.virtual_memory().available
+    needed, free = nodes * (5 * features + 80) + 80 * num_edges, runtime.free_host_memory()
     if needed > free:
         raise UserError(
             f"{name} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "

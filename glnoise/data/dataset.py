@@ -39,6 +39,7 @@ class Dataset:
       origin: `int[N]`, each node's number in the graph that this one was cut from, if it was.
       ids: `[N]`, each node's id as text, if it has one.
       notes: What was read from the user's own graph, and what was merged or dropped.
+      is_published: Whether `data.load` gave it, or the graph that it was made from.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Dataset:
     origin: np.ndarray | None = None
     ids: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    is_published: bool = False
 
     def __post_init__(self) -> None:
         store = functools.partial(object.__setattr__, self)
@@ -110,6 +112,11 @@ class Dataset:
             None if public_split is None else arrays.as_split(public_split, labels),
             names,
         )
+
+    @property
+    def published_name(self) -> str:
+        """The name by which protocols look up a paper's choices. Empty for a user's own graph."""
+        return self.name if self.is_published else ""
 
     @property
     def num_nodes(self) -> int:

@@ -9,6 +9,7 @@ from glnoise.graph.layout import (
     prepare,
     whole,
     with_hop,
+    with_node_mask,
 )
 from glnoise.graph.links import Linked, Links, Listed
 from glnoise.graph.propagation import Hop, Scalar
@@ -36,4 +37,5 @@ __all__ = [
     "prepare",
     "whole",
     "with_hop",
+    "with_node_mask",
 ]

@@ -31,14 +31,20 @@ class Layout(struct.PyTreeNode):
     Attributes:
       hops: The one hop of a whole graph, or each hop of a pruned one, from the input on.
       node_ids: `int32[N]`, each node's number in the whole graph.
-      node_mask: `bool[N]`, false for padding.
+      node_mask: `bool[N]`, false for padding. None if that is not known.
       edge_ids: `int32[W, T]`, the edge in each slot of the adjacency. None on a pruned graph.
     """
 
     hops: tuple[Hop, ...]
     node_ids: Array
-    node_mask: Array
+    node_mask: Array | None
     edge_ids: Array | None
+
+
+class Padding(struct.PyTreeNode):
+    """The `globals` of a plain graph whose padding is known."""
+
+    node_mask: Array
 
 
 def prepare(
@@ -73,7 +79,7 @@ def prepare(
     layout = Layout(
         hops=(Hop.on_host(in_best_form(adjacency), degrees),),
         node_ids=nodes,
-        node_mask=np.ones(size, bool) if node_mask is None else np.asarray(node_mask),
+        node_mask=_known_mask(graph) if node_mask is None else np.asarray(node_mask),
         edge_ids=tiling.place(edge_ids, slots, adjacency.values.shape),
     )
     return graph._replace(nodes=_tile_features(graph.nodes, scatter_free), globals=layout)
@@ -98,8 +104,7 @@ def dense_parts(graph: GraphsTuple) -> list[str]:
 
 def on_host(graph: GraphsTuple) -> tuple[Any, scipy.sparse.csr_array, np.ndarray]:
     """The features and weighted adjacency of a whole graph without its padding, and who is left."""
-    size, layout = graph.nodes.shape[0], graph.globals
-    is_real = np.asarray(layout.node_mask) if isinstance(layout, Layout) else np.ones(size, bool)
+    size, is_real = graph.nodes.shape[0], np.asarray(node_mask(graph))
     ends = np.asarray(graph.receivers), np.asarray(graph.senders)
     weights = (ends[0] != ends[1]) * (1 if graph.edges is None else np.asarray(graph.edges).ravel())
     adjacency = scipy.sparse.csr_array((weights, ends), (size, size), np.float32)
@@ -142,7 +147,9 @@ def whole(graph: GraphsTuple) -> Hop:
 
 def with_hop(graph: GraphsTuple, hop: Hop) -> GraphsTuple:
     """A whole graph on which models propagate by `hop`, whatever its edge list says."""
-    layout = Layout((hop,), node_ids(graph), node_mask(graph), edge_ids=np.zeros((0, 0), np.int32))
+    layout = Layout(
+        (hop,), node_ids(graph), _known_mask(graph), edge_ids=np.zeros((0, 0), np.int32)
+    )
     return graph._replace(edges=None, globals=layout)
 
 
@@ -162,11 +169,40 @@ def node_ids(graph: GraphsTuple) -> Array:
     return jnp.arange(graph.nodes.shape[0])
 
 
-def node_mask(graph: GraphsTuple) -> Array:
-    """False for the nodes that `prepare` was told are padding."""
+def with_node_mask(graph: GraphsTuple, mask: Array) -> GraphsTuple:
+    """The graph, plain or prepared, with the nodes outside `mask` as padding. It may be traced.
+
+    A plain graph's `globals` are replaced.
+    """
     if isinstance(graph.globals, Layout):
+        return graph._replace(globals=graph.globals.replace(node_mask=mask))
+    return graph._replace(globals=Padding(mask))
+
+
+def node_mask(graph: GraphsTuple) -> Array:
+    """False for padding. Whatever sums over all nodes needs this."""
+    if (mask := _known_mask(graph)) is None:
+        raise UserError(
+            "This model or method sums over all nodes, and cannot tell whether the last of"
+            f" these {len(graph.n_node)} graphs is padding. Pass the graph through"
+            " `glnoise.graph.with_node_mask(graph, jraph.get_node_padding_mask(graph))`. For a"
+            " batch without padding, give a mask that is all true."
+        )
+    return mask
+
+
+def maybe_real(graph: GraphsTuple) -> Array:
+    """False for the nodes that are known to be padding."""
+    mask = _known_mask(graph)
+    return np.ones(graph.nodes.shape[0], bool) if mask is None else mask
+
+
+def _known_mask(graph: GraphsTuple) -> Array | None:
+    if isinstance(graph.globals, Layout | Padding):
         return graph.globals.node_mask
-    return jnp.ones(graph.nodes.shape[0], bool)
+    # `jraph.pad_with_graphs` adds a graph, as a batch does.
+    is_single = graph.n_node is None or np.size(graph.n_node) == 1
+    return np.ones(graph.nodes.shape[0], bool) if is_single else None
 
 
 def output_ids(graph: GraphsTuple) -> Array:

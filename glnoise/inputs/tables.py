@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 from bs4 import UnicodeDammit
 
+from glnoise import runtime
 from glnoise.errors import UserError
 
 # On a tie the earlier wins, since commas also stand in numbers.
@@ -121,7 +121,7 @@ def as_text(values: Iterable[Any]) -> pd.Series:
 
 
 def check_room(name: str, size: float) -> None:
-    if size > (free := psutil.virtual_memory().available):
+    if size > (free := runtime.free_host_memory()):
         raise UserError(
             f"Reading {name} needs about {size / 1e9:.0f} GB, but {free / 1e9:.1f} GB are free."
         )

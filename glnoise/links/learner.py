@@ -143,4 +143,5 @@ def descend_and_select(
 def _judge(logits: Array, _: Array, penalty: Array) -> Scores:
     [[edges, non_edges]] = logits
     loss = (jax.nn.softplus(-edges).mean() + jax.nn.softplus(non_edges).mean()) / 2
-    return Scores(auc(edges, non_edges)[None], (loss + penalty)[None])
+    area = auc(edges, non_edges)[None]
+    return Scores(area, (loss + penalty)[None], area)

@@ -16,10 +16,13 @@ _LOG_ZERO = math.log(1e-4)
 def masked_mean(values: jax.Array, mask: jax.Array) -> jax.Array:
     """The mean of `values` where `mask` holds, or zero if it holds nowhere.
 
+    A mask of floats holds weights.
+
     >>> print(masked_mean(jnp.array([1.0, 3.0, 50.0]), jnp.array([True, True, False])))
     2.0
     """
-    return jnp.where(mask, values, 0).sum() / jnp.maximum(mask.sum(), 1)
+    total = mask.sum()
+    return (jnp.where(mask, values, 0) * mask).sum() / jnp.where(total > 0, total, 1)
 
 
 class Loss(nn.Module):

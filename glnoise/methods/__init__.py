@@ -1,8 +1,11 @@
 """Ways to learn from given labels, each a small record of pure functions."""
 
+import dataclasses
+
 from glnoise import losses
 from glnoise.methods.base import Checkpoint, Method, Round, Schedule, Task
 from glnoise.methods.blocks.memory import remembering
+from glnoise.methods.blocks.phases import Phase
 from glnoise.methods.ensemble.auto import auto
 from glnoise.methods.few.bgrl import bgrl
 from glnoise.methods.few.cgpn import PoissonPair, cgpn
@@ -46,28 +49,28 @@ _FIFTY_ITERATIONS = {"epochs": 50, "select": "either"}
 _DNDNET = {"hidden": 136, "dropout": 0.201, "input_dropout": 0.201, "fan_in": True}
 _DNDNET |= {"weight_decay": 0.00181, "patience": 100}
 
-METHODS: dict[str, Recipe] = {
+_RECIPES = {
     "apl": Recipe.from_loss(losses.APL),
     "auto": Recipe(auto, version=2),
-    "backward": Recipe(backward),
-    "bgrl": Recipe(bgrl, None, deterministic=True),
+    "backward": Recipe(backward, version=2),
+    "bgrl": Recipe(bgrl, None, version=2),
     "ce": Recipe.from_loss(losses.CrossEntropy),
-    "cgnn": Recipe(cgnn, defaults={"layers": 3}),
+    "cgnn": Recipe(cgnn, version=2),
     "cgpn": Recipe(cgpn, PoissonPair),
-    "clnode": Recipe(clnode, defaults={"hidden": 16, "epochs": 500, "patience": 50}),
+    "clnode": Recipe(clnode, defaults={"hidden": 16, "epochs": 500, "patience": 50}, version=2),
     "coteaching": Recipe(coteaching),
     "cotraining": Recipe(cotraining, defaults={"hidden": 16}),
-    "cp": Recipe(cp),
+    "cp": Recipe(cp, version=2),
     "cpl": Recipe(cpl),
     "cpl_random": Recipe(cpl, defaults={"cautious": False}),
     "crgnn": Recipe(crgnn),
-    "dgnn": Recipe(backward, "gin", {"layers": 3, "pre_epochs": 300, "epochs": 300}),
-    "dndnet": Recipe(dndnet, MLP, _DNDNET),
+    "dgnn": Recipe(backward, "gin", version=2),
+    "dndnet": Recipe(dndnet, MLP, _DNDNET, version=2),
     "drgst": Recipe(drgst),
-    "forward": Recipe(forward),
+    "forward": Recipe(forward, version=2),
     "gce": Recipe.from_loss(losses.GCE),
     "glp": Recipe(glp, MLP, {"hidden": 16, "use_bias": False}),
-    "grace": Recipe(grace, None, deterministic=True),
+    "grace": Recipe(grace, None, version=2),
     "grafn": Recipe(grafn, NormalisedGCN, {"lr": 0.001}),
     "grafn_pseudo": Recipe(grafn_pseudo, NormalisedGCN, {"lr": 0.001}),
     "grand": Recipe(grand, RandomPropagation),
@@ -82,19 +85,20 @@ METHODS: dict[str, Recipe] = {
     "pignn": Recipe(pignn, defaults={"hidden": 16, "epochs": 400}),
     "r2lp": Recipe(r2lp, GloGNN),
     "rncgln": Recipe(rncgln, Transformer),
-    "rtgnn": Recipe(rtgnn, GCN, {"hidden": 128}),
+    "rtgnn": Recipe(rtgnn, GCN, {"hidden": 128, "lr": 0.001}, version=2),
     "sce": Recipe.from_loss(losses.SCE),
     "self_training": Recipe(self_training, "gcn_normalised", {"weight_decay": 1e-5}),
     "smodel": Recipe(smodel),
     "tss": Recipe(tss, defaults={"epochs": 500}),
     "unionnet": Recipe(unionnet, GCN),
 }
+METHODS = {name: dataclasses.replace(recipe, balances=True) for name, recipe in _RECIPES.items()}
 
 __all__ = [
-    "METHODS", "Checkpoint", "Descent", "Method", "Recipe", "Round", "Schedule", "Settings", "Task",
-    "Training", "auto", "backward", "bgrl", "cgnn", "cgpn", "clnode", "coteaching", "cotraining",
-    "cp", "cpl", "crgnn", "descend", "dndnet", "drgst", "forward", "glp", "grace", "grafn",
-    "grafn_pseudo", "grand", "icgnn", "jocor", "labelprop", "labelprop_nl", "m3s", "m3s_logits",
-    "minimise", "nrgnn", "pignn", "r2lp", "remembering", "rncgln", "rtgnn", "self_training",
-    "smodel", "supervised", "tss", "unionnet",
+    "METHODS", "Checkpoint", "Descent", "Method", "Phase", "Recipe", "Round", "Schedule",
+    "Settings", "Task", "Training", "auto", "backward", "bgrl", "cgnn", "cgpn", "clnode",
+    "coteaching", "cotraining", "cp", "cpl", "crgnn", "descend", "dndnet", "drgst", "forward",
+    "glp", "grace", "grafn", "grafn_pseudo", "grand", "icgnn", "jocor", "labelprop", "labelprop_nl",
+    "m3s", "m3s_logits", "minimise", "nrgnn", "pignn", "r2lp", "remembering", "rncgln", "rtgnn",
+    "self_training", "smodel", "supervised", "tss", "unionnet",
 ]  # fmt: skip

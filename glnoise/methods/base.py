@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 from jraph import GraphsTuple
 
 from glnoise.errors import UserError
 from glnoise.graph import Listed, Scalar, node_mask
+from glnoise.losses import masked_mean
 
 Array = jax.Array
 State = Any
@@ -30,6 +32,7 @@ class Task(NamedTuple):
       max_train: A static bound on the number of training nodes, if one is known.
       derived: What the method's `setup` returned.
       memory: What a method made by `remembering` holds at present.
+      class_balance: The schedule's, which `weights` and `mean` obey.
     """
 
     graph: GraphsTuple
@@ -42,11 +45,25 @@ class Task(NamedTuple):
     max_train: int | None = None
     derived: Any = None
     memory: Any = None
+    class_balance: bool | None = None
 
     @property
     def others(self) -> Array:
         """`bool[N]`, the nodes that are neither training nodes nor padding."""
         return node_mask(self.graph) & ~self.train
+
+    def weights(self, num_classes: int) -> Array:
+        """`[N]`, each training label's weight, one on average. Balanced, classes weigh alike."""
+        if not self.class_balance:
+            return jnp.asarray(self.train, jnp.float32)
+        members = jax.nn.one_hot(self.labels, num_classes) * self.train[:, None]
+        sizes = members.sum(axis=0)
+        weights = (members / jnp.maximum(sizes, 1)).sum(axis=1)
+        return weights * sizes.sum() / jnp.maximum((sizes > 0).sum(), 1)
+
+    def mean(self, losses: Array, num_classes: int, among: Array | bool = True) -> Array:
+        """The mean of `[N]` losses over the training nodes `among`, by their `weights`."""
+        return masked_mean(losses, self.weights(num_classes) * among)
 
     def listed(self) -> Listed:
         """The training nodes as a padded list, for work that grows with their number."""
@@ -96,19 +113,22 @@ class Checkpoint(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Schedule:
-    """How long to train, and which epoch to keep.
+    """How long to train, which epoch to keep, and what each label weighs.
 
     Attributes:
       epochs: The most epochs.
       patience: Stop after this many epochs without improvement. Zero never stops early.
-      select: `accuracy` keeps the first epoch of highest validation accuracy, `loss` the last of
-        lowest validation loss (with the penalty), `either` the last that matched either record,
-        and `last` the last.
+      select: `accuracy` and `macro_f1` keep the first epoch of the highest such validation score.
+        `adaptive` is the latter if one class has most of the validation labels, and else the
+        former. `loss` keeps the last epoch of lowest validation loss (with the penalty), `either`
+        the last that matched the record in accuracy or in loss, and `last` the last.
+      class_balance: Whether all classes weigh alike in the loss, however many labels they have.
     """
 
     epochs: int = 200
     patience: int = 0
-    select: str = "accuracy"
+    select: str = "adaptive"
+    class_balance: bool = dataclasses.field(default=False, kw_only=True)
 
 
 class Method(NamedTuple):
@@ -129,6 +149,7 @@ class Method(NamedTuple):
       setup: `(key, task) -> pytree`, run once before each run's `init`, for what stays fixed
         while it trains, such as the outcome of pre-training. Its result is `task.derived`.
       rounds: `(derived) -> Round`, the history of a method that pseudo-labels. It is only reported.
+      warmup: The epoch at which its last phase begins. Patience counts only from there.
     """
 
     init: Callable[[Array, Task], State]
@@ -141,6 +162,7 @@ class Method(NamedTuple):
     reach: int | None = None
     setup: Callable[[Array, Task], Any] | None = None
     rounds: Callable[[Any], Round] | None = None
+    warmup: int = 0
 
     def logits(self, checkpoint: Checkpoint, task: Task) -> Array:
         """The `[N, C]` logits of a checkpoint's first head."""

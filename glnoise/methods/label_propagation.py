@@ -31,7 +31,7 @@ def _propagate(
     num_classes: int, schedule: Schedule, update: Callable[[Hop, Array, Array], Array]
 ) -> Method:
     def init(key: Array, task: Task) -> Array:
-        return jax.nn.one_hot(task.labels, num_classes)
+        return jax.nn.one_hot(task.labels, num_classes) * task.weights(num_classes)[:, None]
 
     def step(key: Array, scores: Array, task: Task, epoch: Array) -> tuple[Array, Terms]:
         return update(whole(task.graph), scores, init(key, task)), {}

@@ -29,6 +29,8 @@ class Recipe:
       defaults: Settings that differ from those of the model and of `Training`.
       deterministic: Whether it ignores its key, so that one initialisation is enough.
       version: Change it when a change alters results, so that old runs are not mixed with new.
+      balances: Whether its loss obeys `class_balance`, by `task.mean` or `task.weights`. If not, it
+        lacks that setting.
     """
 
     build: Callable[..., Method]
@@ -36,6 +38,7 @@ class Recipe:
     defaults: Settings = dataclasses.field(default_factory=dict)
     deterministic: bool = False
     version: int | str = 1
+    balances: bool = False
 
     @classmethod
     def from_loss(cls, loss: type[Loss]) -> "Recipe":
@@ -49,7 +52,7 @@ class Recipe:
             for name, default in _field_defaults(loss).items()
         ]
         vars(build)["__signature__"] = inspect.Signature(fields)
-        return cls(build)
+        return cls(build, balances=True)
 
     def settings(self, model: type[Model] | None) -> dict[str, Any]:
         """Every setting, with its default."""
@@ -61,6 +64,8 @@ class Recipe:
                 f"The method's own setting {clashes[0]!r} is also one of its model or its training."
                 " Rename it."
             )
+        if not self.balances:
+            del shared["class_balance"]
         lacking = _SIZES - shared.keys() - own.keys()
         return {**shared, **own, **{n: x for n, x in self.defaults.items() if n not in lacking}}
 
@@ -75,7 +80,7 @@ class Recipe:
         """Builds the method from a value for each of its `settings`."""
 
         def pick(record: type) -> dict[str, Any]:
-            return {name: settings[name] for name in _field_defaults(record)}
+            return {name: settings[name] for name in _field_defaults(record) if name in settings}
 
         own = {name: settings[name] for name in settings.keys() - _shared_defaults(model).keys()}
         if model is None:

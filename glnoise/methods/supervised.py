@@ -12,7 +12,7 @@ from jraph import GraphsTuple
 
 from glnoise.errors import UserError
 from glnoise.graph import Scalar
-from glnoise.losses import CrossEntropy, Loss, masked_mean
+from glnoise.losses import CrossEntropy, Loss
 from glnoise.methods.base import Array, Method, Schedule, Task, Terms
 from glnoise.models import Model
 
@@ -114,6 +114,6 @@ def supervised(model: Model, training: Training, loss: Loss | None = None) -> Me
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         logits = with_dropout(model, key, params, task.graph)
         losses: Any = per_node.apply({}, logits, task.labels)
-        return {"supervised": masked_mean(losses, task.train)}
+        return {"supervised": task.mean(losses, model.num_classes)}
 
     return descend(model, training, terms)._replace(reach=model.reach)

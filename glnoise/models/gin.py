@@ -1,35 +1,64 @@
 """Graph isomorphism network (Xu, Hu, Leskovec and Jegelka, ICLR 2019)."""
 
 import functools
+import operator
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
-from glnoise.graph import Hop, hops
-from glnoise.models.base import Layered, Linear
+from glnoise.graph import Hop, Scalar, hops, whole
+from glnoise.models.base import Layered, Linear, Standardise
+
+_dense = functools.partial(Linear, fan_in=True)
 
 
 class GIN(Layered):
-    """Each layer is ((1 + ε)I + A)HW + b, with ReLU between layers.
+    """Each layer is MLP(((1 + ε)I + A)H). A linear head reads the features and each layer.
 
-    As in NoisyGL, one linear map stands where the paper has a two-layer MLP.
+    As in the authors' code, the MLP has two linear maps, each followed by batch normalisation and
+    ReLU, and the heads' logits add up.
 
     Attributes:
       train_eps: Learn each layer's ε, which starts at zero.
+      dropout: The rate on each head's logits.
+      linear: NoisyGL's form: a layer is one linear map, and the last gives the logits. With nothing
+        to scale the sums, it fails where nodes have dozens of neighbours.
     """
 
     train_eps: bool = True
+    dropout: Scalar = 0.5
+    linear: bool = False
+
+    version = 2
+
+    @property
+    def reach(self) -> int | None:
+        return self.layers if self.linear else None
 
     @nn.compact
     def __call__(self, graph: GraphsTuple, train: bool = False) -> jax.Array:
         h = graph.nodes
-        for index, hop in enumerate(hops(graph, self.reach)):
-            eps = self.param(f"eps{index}", nn.zeros, ()) if self.train_eps else 0.0
-            layer = Linear(self.widths[index], fan_in=True, name=f"layer{index}")
-            h = layer(nn.relu(h) if index else h, functools.partial(_aggregate, hop, eps))
-        return h
+        if self.linear:
+            for index, hop in enumerate(hops(graph, self.layers)):
+                layer = _dense(self.widths[index], name=f"layer{index}")
+                h = layer(nn.relu(h) if index else h, self._aggregation(index, hop))
+            return h
+        hidden = [h]
+        for index in range(self.layers):
+            # The normalisation would cancel a bias.
+            first = _dense(self.hidden, False, name=f"layer{index}")
+            h = first(h, self._aggregation(index, whole(graph)))
+            h = nn.relu(Standardise(name=f"inner_norm{index}")(h, graph))
+            h = _dense(self.hidden, False, name=f"inner{index}")(h)
+            hidden.append(h := nn.relu(Standardise(name=f"norm{index}")(h, graph)))
+        heads = (_dense(self.num_classes, name=f"head{index}")(h) for index, h in enumerate(hidden))
+        return functools.reduce(
+            operator.add, (self.drop(z, graph, self.dropout, train) for z in heads)
+        )
 
-
-def _aggregate(hop: Hop, eps: jax.Array | float, h: jax.Array) -> jax.Array:
-    return (1 + eps) * hop.targets(h) + hop.sum(h)
+    @nn.nowrap
+    def _aggregation(self, index: int, hop: Hop) -> Callable[[jax.Array], jax.Array]:
+        eps = self.param(f"eps{index}", nn.zeros, ()) if self.train_eps else 0.0
+        return lambda h: (1 + eps) * hop.targets(h) + hop.sum(h)

@@ -10,7 +10,7 @@ import pandas as pd
 from glnoise import analysis
 from glnoise.analysis import leaderboards, measurements, nesting
 from glnoise.reports import benchmark_figures as figures
-from glnoise.reports import conditions, wording
+from glnoise.reports import conditions, wording, yardsticks
 from glnoise.reports.budgets import one_budget_a_dataset
 from glnoise.reports.escaping import file_stem
 from glnoise.reports.page import Block, Drawn, Heading, Listed, Printed, write_report
@@ -26,11 +26,6 @@ MAX_SERIES = 3  # Conditions that fit in a method's row of the figure of gains.
 SCOPE = (
     "All runs on a dataset share one split of its nodes, and differ in noise draw and "
     "initialisation. Intervals and tests are conditional on that one split."
-)
-MARKS = (
-    f"{wording.BEST} A few runs can seldom show a difference, so an entry with at most half the "
-    "runs of the fullest must also reach the mean of a marked one with more. Nothing is marked "
-    "where no entry has two runs."
 )
 HOLLOW = "Hollow points have no interval."
 DIAGNOSTICS = {
@@ -51,7 +46,7 @@ DIAGNOSTICS = {
 def benchmark_report(runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any]) -> str:
     """Writes figures, tables and `report.html` under `out`, and returns the summary to print."""
     runs = one_budget_a_dataset(nesting.checked(runs, SCORE))
-    lead = f"{wording.failures(runs)} {SCOPE}"
+    lead = f"{yardsticks.lead(runs, manifest)} {SCOPE}"
     return write_report("NoisyGL benchmark", lead, _blocks(runs), out, manifest)
 
 
@@ -64,7 +59,7 @@ def _blocks(runs: pd.DataFrame) -> Iterator[Block]:
     looks = figures.method_looks(methods, baseline)
     comparison = analysis.compare(runs, SCORE)
     means = _arranged(leaderboards.leaderboard(comparison), runs)
-    yield from _section("Leaderboards", _leaderboards(means, methods))
+    yield from _section("Leaderboards", _leaderboards(runs, methods))
     if baseline:
         gains = _arranged(leaderboards.gains(comparison, baseline), runs)
         yield from _section(f"Gain over {baseline}", _gains(gains, runs, baseline, methods))
@@ -96,21 +91,27 @@ def _by_method(table: Table, methods: list[str]) -> Table:
     return dataclasses.replace(table, rows=rows)
 
 
-def _leaderboards(means: pd.DataFrame, methods: list[str]) -> Iterator[Block]:
+def _leaderboards(runs: pd.DataFrame, methods: list[str]) -> Iterator[Block]:
     note = (
         "Mean ± sample standard deviation over runs. Brackets give the number of runs where it "
-        f'differs: "9 of 10" means that one failed. {MARKS}'
+        f'differs: "9 of 10" means that one failed. {wording.BEST}'
     )
-    for dataset, own in means.groupby("dataset", sort=False):
-        usual = _usual(own["runs"])
-        title, entry = f"Test accuracy (%) on {dataset}, {_runs(usual)}", _accuracy(usual)
-        table = Table.grid(title, own, METHOD, wording.condition, entry, f"{note} {SCOPE}")
-        stem = file_stem("leaderboard", dataset)
-        yield Listed(stem, _by_method(table, methods))
-        shown = conditions.typical(own, MAX_PRINTED)
-        rest = f"All {conditions.count(own)} conditions: tables/{stem}.md"
-        table = Table.grid(title, shown, METHOD, wording.condition, entry)
-        yield Printed(_by_method(table, methods).text() + f"\n{rest}" * (len(shown) < len(own)))
+
+    def board(name: str, means: pd.DataFrame, usual: int, note: str = "") -> Table:
+        title = f"Test {name} (%) on {means['dataset'].iloc[0]}, {_runs(usual)}"
+        table = Table.grid(title, means, METHOD, wording.condition, _accuracy(usual), note)
+        return yardsticks.with_guess(_by_method(table, methods), wording.condition)
+
+    for score, name, prefix in yardsticks.scores(runs):
+        means = _arranged(leaderboards.leaderboard(analysis.compare(runs, score)), runs)
+        for dataset, own in means.groupby("dataset", sort=False):
+            usual, stem = _usual(own["runs"]), prefix + file_stem("leaderboard", dataset)
+            yield Listed(stem, board(name, own, usual, f"{note} {SCOPE}"))
+            shown = conditions.typical(own, MAX_PRINTED)
+            text = board(name, shown, usual).text()
+            if len(shown) < len(own):
+                text += f"\nAll {conditions.count(own)} conditions: tables/{stem}.md"
+            yield Printed(text)
     yield Printed(wrapped(note))
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from glnoise import analysis
 from glnoise.analysis import nesting
-from glnoise.reports import ranking_figures, wording
+from glnoise.reports import ranking_figures, wording, yardsticks
 from glnoise.reports.budgets import one_budget_a_dataset
 from glnoise.reports.escaping import file_stem
 from glnoise.reports.page import Block, Drawn, Heading, Listed, write_report
@@ -24,7 +24,7 @@ def comparison_report(runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any]
     """Writes figures, tables and `report.html` under `out`, and returns the summary to print."""
     runs = one_budget_a_dataset(nesting.checked(runs, SCORE))
     return write_report(
-        "Comparison of methods", wording.failures(runs), _blocks(runs), out, manifest
+        "Comparison of methods", yardsticks.lead(runs, manifest), _blocks(runs), out, manifest
     )
 
 
@@ -46,16 +46,17 @@ def _blocks(runs: pd.DataFrame) -> Iterator[Block]:
 
 
 def _accuracy(runs: pd.DataFrame, name: str, tag: str) -> Iterator[Block]:
-    means, pairs = analysis.compare(runs, SCORE)
-    scope = wording.scope(means)
+    comparisons = {score: analysis.compare(runs, score) for score, *_ in yardsticks.scores(runs)}
+    pairs, scope = comparisons[SCORE].pairs, wording.scope(comparisons[SCORE].means)
     note = f"Mean [interval] and standard deviation over runs. {scope}".strip()
-    if len(pairs):
-        note += f" {wording.BEST}"
-    else:
-        means = means.drop(columns="best")  # There is nothing to be better than.
-    title, entry = f"Test accuracy (%), {name}", noting_failures(_mean_and_sd)
-    table = Table.grid(title, means, METHOD, field("dataset"), entry, note)
-    yield Listed(f"accuracy-{tag}", table, printed=True)
+    for score, words, prefix in yardsticks.scores(runs):
+        means, marks = comparisons[score].means, f" {wording.BEST}"
+        if pairs.empty:  # There is nothing to be better than.
+            means, marks = means.drop(columns="best"), ""
+        title, entry = f"Test {words} (%), {name}", noting_failures(_mean_and_sd)
+        table = Table.grid(title, means, METHOD, field("dataset"), entry, note + marks)
+        table = yardsticks.with_guess(table, field("dataset"))
+        yield Listed(f"{prefix or 'accuracy-'}{tag}", table, printed=True)
     if len(pairs):
         labels, note = DATASET | wording.PAIR_LABELS, f"{wording.PAIR_NOTE} {scope}"
         title = f"Paired differences, {name}"

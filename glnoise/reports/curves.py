@@ -9,7 +9,7 @@ import pandas as pd
 
 from glnoise import analysis
 from glnoise.analysis import nesting
-from glnoise.reports import curve_figures, wording
+from glnoise.reports import curve_figures, wording, yardsticks
 from glnoise.reports.escaping import file_stem
 from glnoise.reports.page import Block, Drawn, Heading, Listed, write_report
 from glnoise.reports.table import MISSING, Format, Record, Table
@@ -24,7 +24,7 @@ def curves_report(runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any]) ->
     runs = nesting.checked(runs, SCORE)
     blocks = _blocks(runs) if len(runs) else []
     return write_report(
-        "Learning curves under label noise", wording.failures(runs), blocks, out, manifest
+        "Learning curves under label noise", yardsticks.lead(runs, manifest), blocks, out, manifest
     )
 
 
@@ -46,6 +46,8 @@ def _curves(runs: pd.DataFrame, points: pd.DataFrame, scope: str) -> Iterator[Bl
         [*nesting.CURVE, "budget", "mean", "low", "high"]
     ]
     yield Heading("Curves")
+    at_most = analysis.compare(_at_largest_budget(runs, nesting.CURVE), SCORE).means
+    guessers = yardsticks.not_above_guess(at_most, _place)
     columns = {
         "labels": field("budget"),
         "macro-F1": estimate("mean"),
@@ -55,8 +57,8 @@ def _curves(runs: pd.DataFrame, points: pd.DataFrame, scope: str) -> Iterator[Bl
     }
     note = (
         "Macro-F1 at the largest budget. Slope: mean gain per doubling of the labels. Plateau: "
-        f"limit of the fitted curve. {scope}"
-    )
+        f"limit of the fitted curve. {scope} {guessers}"
+    ).strip()
     title = _title("Learning curves, in points of test macro-F1", runs)
     table = Table.listing(title, last.merge(fits), _labels(runs), columns, note)
     yield Listed("curves", table, printed=True)
@@ -128,6 +130,10 @@ def _methods(runs: pd.DataFrame, points: pd.DataFrame, scope: str) -> Iterator[B
         labels, note = labels | wording.PAIR_LABELS, f"{wording.PAIR_NOTE} {scope}"
         title = f"Paired differences{where}"
         yield Listed("pairs", Table.listing(title, pairs, labels, wording.PAIR_COLUMNS, note))
+
+
+def _place(record: Record) -> str:
+    return f"{record['dataset']} {wording.condition(record)}"
 
 
 def _title(text: str, runs: pd.DataFrame) -> str:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from glnoise import analysis
 from glnoise.analysis import leaderboards, nesting
-from glnoise.reports import style, wording
+from glnoise.reports import style, wording, yardsticks
 from glnoise.reports.contests import METHOD, contests, round_blocks
 from glnoise.reports.escaping import file_stem
 from glnoise.reports.page import Block, Drawn, Heading, Listed, write_report
@@ -26,7 +26,7 @@ def few_labels_report(
     runs = nesting.checked(runs, "test_accuracy")
     nodes = {name: stored["nodes"] for name, stored in manifest["study"]["datasets"].items()}
     blocks = _blocks(runs, rounds, nodes)
-    return write_report("Few labels", wording.failures(runs), blocks, out, manifest)
+    return write_report("Few labels", yardsticks.lead(runs, manifest), blocks, out, manifest)
 
 
 def _blocks(runs: pd.DataFrame, rounds: pd.DataFrame, nodes: Mapping[str, int]) -> Iterator[Block]:
@@ -58,10 +58,13 @@ def _accuracy(runs: pd.DataFrame, baseline: str, nodes: int) -> Iterator[Block]:
 
     labels = {"labels": wording.condition} | METHOD
     note = f"Mean [95% interval] over n splits. {_SIZES} {wording.BEST}"
-    means = leaderboards.leaderboard(comparison).sort_values(["rate", "noise"], kind="stable")
-    title = f"Test accuracy (%) on {dataset}"
-    table = Table.grid(title, means, labels, sizes, noting_failures(mean), note)
-    yield Listed(file_stem("accuracy", dataset), table, printed=True)
+    for score, name, prefix in yardsticks.scores(runs):
+        means = leaderboards.leaderboard(analysis.compare(runs, score))
+        means = means.sort_values(["rate", "noise"], kind="stable")
+        title = f"Test {name} (%) on {dataset}"
+        table = Table.grid(title, means, labels, sizes, noting_failures(mean), note)
+        stem = file_stem(prefix.rstrip("-") or "accuracy", dataset)
+        yield Listed(stem, yardsticks.with_guess(table, sizes), printed=True)
     if len(gains := leaderboards.gains(comparison, baseline)):
         title = f"Gain over {baseline} (points) on {dataset}"
         note = f"On the same splits, with 95% intervals that each stand alone. {_SIZES}"

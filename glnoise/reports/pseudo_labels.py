@@ -1,5 +1,6 @@
 """The report on pseudo-labels: what they gain, what picking by test would add, and each round."""
 
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import pandas as pd
 
 from glnoise import analysis
 from glnoise.analysis import nesting
-from glnoise.reports import wording
+from glnoise.reports import wording, yardsticks
 from glnoise.reports.contests import METHOD, contests, round_blocks
 from glnoise.reports.page import Block, Heading, Listed, write_report
 from glnoise.reports.table import Table
@@ -33,7 +34,7 @@ def pseudo_labels_report(
         # Staged self-training reports a network that it trains after its last round.
         runs["oracle"] = runs["oracle"].clip(lower=runs["score"])
     return write_report(
-        "Pseudo-labels", wording.failures(runs), _blocks(runs, rounds), out, manifest
+        "Pseudo-labels", yardsticks.lead(runs, manifest), _blocks(runs, rounds), out, manifest
     )
 
 
@@ -42,13 +43,17 @@ def _blocks(runs: pd.DataFrame, rounds: pd.DataFrame) -> Iterator[Block]:
         own = contest.of(runs)
         means, pairs = analysis.compare(own)
         means = means.join(own.groupby("method")["oracle"].mean(), on="method")
+        means = means.join(own.groupby("method")["test_macro_f1"].mean(), on="method")
         columns = {
             "test accuracy": noting_failures(estimate("mean")),
+            "majority guess": lambda row: number(row.get("guess", math.nan)),
+            "macro-F1": lambda row: number(row["test_macro_f1"]),
             "runs": field("runs"),
             "oracle (picked by test)": lambda row: number(row["oracle"]),
         }
         yield Heading(contest.name)
-        table = Table.listing(f"Test accuracy (%) on {contest.name}", means, METHOD, columns, _NOTE)
+        note = f"{_NOTE} {yardsticks.not_above_guess(means, wording.condition)}".strip()
+        table = Table.listing(f"Test accuracy (%) on {contest.name}", means, METHOD, columns, note)
         yield Listed(f"accuracy-{contest.stem}", table, printed=True)
         if len(pairs):
             title, labels = f"Paired differences on {contest.name}", wording.PAIR_LABELS

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from glnoise.errors import UserError
+from glnoise.reports import rates
 from glnoise.reports.benchmark import benchmark_report
 from glnoise.reports.comparison import comparison_report
 from glnoise.reports.curves import curves_report
@@ -41,6 +42,9 @@ def publish(path: str | Path, out: str | Path | None = None) -> str:
             target.write("rounds.csv", csv_text(rounds))
         if manifest["study"]["tuning"]:
             return f"Every trial's runs are in {target.path / 'runs.csv'}."
+        if len(missed := rates.missed(runs)):
+            runs, rounds = rates.as_reached(runs, missed), rates.as_reached(rounds, missed)
+            manifest |= {"remarks": rates.sentences(missed)}
         protocol = manifest["study"]["protocol"]["name"]
         if protocol in _REPORTS_WITH_ROUNDS:
             summary = _REPORTS_WITH_ROUNDS[protocol](runs, rounds, target.path, manifest)

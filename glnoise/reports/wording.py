@@ -6,7 +6,10 @@ import pandas as pd
 
 from glnoise.reports.table import MISSING, Format, Record
 
-BEST = "Marked as best: no other method is significantly better (paired, Holm-corrected, 5%)."
+BEST = (
+    "Marked: the leader, and any method whose paired 95% interval puts it within one point of the "
+    "leader. A method without a mark need not be significantly worse."
+)
 _SCOPES = {
     "split": "95% intervals over splits",
     "draw": "95% intervals over noise draws, which speak of a single split only",

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import jax
+import jax.experimental
 
 from glnoise.errors import UserError, choose
 
@@ -108,7 +109,7 @@ def host() -> Any:
 @contextlib.contextmanager
 def on_host() -> Iterator[None]:
     """Computes on the CPU and by its path, for what must not depend on the accelerator."""
-    with using("cpu"), jax.default_device(host()):
+    with using("cpu"), jax.default_device(host()), usual_numerics():
         yield
 
 
@@ -124,12 +125,22 @@ def devices() -> list[Any]:
     return jax.local_devices(backend=platform())
 
 
+@contextlib.contextmanager
+def usual_numerics() -> Iterator[None]:
+    """JAX's default types and random numbers. Others would change every split and noise."""
+    # JAX 0.7 has this under `experimental`, and later versions do not.
+    home: Any = jax if hasattr(jax, "enable_x64") else jax.experimental
+    threefry = jax.default_prng_impl("threefry2x32")
+    with home.enable_x64(False), threefry, jax.threefry_partitionable(True):
+        yield
+
+
 def for_thread(function: Callable[..., T]) -> Callable[..., T]:
-    """`function` for one call in another thread, which inherits neither `using` nor the device."""
+    """`function` for one call in another thread, which would inherit no setting of this one."""
     device = devices()[0]
 
     def call(*arguments: Any) -> T:
-        with jax.default_device(device):
+        with jax.default_device(device), usual_numerics():
             return function(*arguments)
 
     return functools.partial(contextvars.copy_context().run, call)

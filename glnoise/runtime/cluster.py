@@ -1,5 +1,8 @@
 """Joins the processes of a cluster, and shares each host's GPUs among those on it."""
 
+import atexit
+import functools
+import inspect
 import os
 from collections.abc import Mapping
 
@@ -10,14 +13,15 @@ _A_WEEK = 7 * 24 * 3600
 
 def join(coordinator: str | None, process: int | None, processes: int | None) -> tuple[int, int]:
     """This process's number, and their count. JAX finds out what is given as None, if it can."""
-    jax.distributed.initialize(
-        coordinator,
-        processes,
-        process,
-        None if "JAX_LOCAL_DEVICE_IDS" in os.environ else slurm_gpus(os.environ),
-        # No run needs another host, but each process waits for the others before it exits.
-        shutdown_timeout_seconds=_A_WEEK,
-    )
+    gpus = None if "JAX_LOCAL_DEVICE_IDS" in os.environ else slurm_gpus(os.environ)
+    start = functools.partial(jax.distributed.initialize, coordinator, processes, process, gpus)
+    # No run needs another host, but each process waits for the others before it exits.
+    if "shutdown_timeout_seconds" in inspect.signature(jax.distributed.initialize).parameters:
+        start(shutdown_timeout_seconds=_A_WEEK)
+    else:  # JAX 0.7 would wait for five minutes, and then end them all.
+        start()
+        client = vars(jax)["_src"].distributed.global_state.client
+        atexit.register(client.wait_at_barrier, "glnoise", 1000 * _A_WEEK)
     return jax.process_index(), jax.process_count()
 
 

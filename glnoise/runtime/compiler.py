@@ -1,4 +1,4 @@
-"""What the compiler is told: its options, the precision of products, and where programs stay."""
+"""What the compiler is told: its options, and the precision of products."""
 
 import contextlib
 import functools
@@ -7,7 +7,6 @@ from typing import Any
 
 import jax
 import numpy as np
-import pooch
 
 from glnoise.runtime.backends import Backend, backend, platform
 
@@ -96,11 +95,3 @@ def bytes_needed(compiled: Any) -> int:
 
 def is_out_of_memory(error: jax.errors.JaxRuntimeError) -> bool:
     return "RESOURCE_EXHAUSTED" in str(error)
-
-
-def keep_compiled() -> None:
-    """Keeps compiled programs on disk."""
-    config: Any = jax.config
-    if config.jax_compilation_cache_dir is None:
-        config.update("jax_compilation_cache_dir", str(pooch.os_cache("glnoise") / "compiled"))
-    config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

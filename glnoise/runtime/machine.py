@@ -11,7 +11,7 @@ import psutil
 
 import glnoise
 from glnoise.runtime.backends import devices
-from glnoise.runtime.compiler import keep_compiled
+from glnoise.runtime.cache import keep_compiled
 
 _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
@@ -53,9 +53,14 @@ def free_memory(device: Any) -> int:
     stats = device.memory_stats() or {}
     if "bytes_limit" in stats:
         return stats["bytes_limit"] - stats["bytes_in_use"]
+    return free_host_memory()
+
+
+def free_host_memory() -> int:
+    """Free bytes within any limit that a container or Slurm has set. It does not start JAX."""
     own = psutil.Process().memory_info().rss
     limits = _cgroup_limits("memory.max") + _cgroup_limits("memory.limit_in_bytes")
-    return min([psutil.virtual_memory().available, *(limit - own for [limit] in limits)])
+    return min([psutil.virtual_memory().available, *(max(limit - own, 0) for [limit] in limits)])
 
 
 def _cgroup_limits(name: str) -> list[list[int]]:

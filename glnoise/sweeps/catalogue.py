@@ -6,12 +6,13 @@ import importlib.util
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from glnoise.errors import UserError, choose
 from glnoise.methods import METHODS, Recipe
 from glnoise.models import MODELS, Model
 from glnoise.noise import NOISES, Noise
+from glnoise.sweeps.fingerprint import fingerprint
 
 _ACCEPTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "methods": ("a Recipe", lambda entry: isinstance(entry, Recipe)),
@@ -41,6 +42,8 @@ class Catalogue:
     models: Mapping[str, type[Model]] = dataclasses.field(default_factory=MODELS.copy)
     noises: Mapping[str, Noise] = dataclasses.field(default_factory=NOISES.copy)
     sources: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+    _built_in: ClassVar[Mapping[str, Any]] = METHODS | MODELS | NOISES
 
     def add(self, **tables: Mapping[str, Any]) -> "Catalogue":
         """A catalogue with more `methods`, `models` or `noises`."""
@@ -80,7 +83,7 @@ class Catalogue:
         choose("method", first, self.methods if colon else {**self.methods, **self.models})
         method_name = first if first in self.methods else "ce"
         recipe = self.methods[method_name]
-        version = self.sources.get(method_name, recipe.version)
+        version = self.version(method_name, recipe)
         if not isinstance(recipe.model, str):
             if colon:
                 kind = "no model" if recipe.model is None else "no other model than its own"
@@ -92,6 +95,10 @@ class Catalogue:
             model_name = first if first in self.models else recipe.model
         model = choose("model", model_name, self.models)
         name = model_name if method_name == "ce" else f"{method_name}:{model_name}"
-        return Entry(
-            name, recipe, model, f"{version}:{self.sources.get(model_name, model.version)}"
-        )
+        return Entry(name, recipe, model, f"{version}:{self.version(model_name, model)}")
+
+    def version(self, name: str, thing: Any) -> int | str | None:
+        """A built-in's own version. For a user's, a checksum of its code and all that it uses."""
+        if thing is None or thing is self._built_in.get(name):
+            return getattr(thing, "version", None)
+        return self.sources.get(name, "") + fingerprint(thing)

@@ -17,10 +17,12 @@ from glnoise import runtime
 from glnoise.data import Dataset
 from glnoise.errors import UserError, choose
 from glnoise.graph.layout import dense_parts
+from glnoise.methods import Settings
 from glnoise.noise import Noise
 from glnoise.runtime.backends import for_thread
 from glnoise.sweeps.catalogue import Catalogue
-from glnoise.sweeps.folder import IDENTITY, Folder
+from glnoise.sweeps.fingerprint import fingerprint, is_users
+from glnoise.sweeps.folder import IDENTITY, Folder, tell_counts
 from glnoise.sweeps.grid import CLEAN, GIVEN, Grid
 from glnoise.sweeps.labels import Labeller
 from glnoise.sweeps.protocols import Protocol
@@ -31,6 +33,7 @@ from glnoise.sweeps.study import Study
 # Each compiler holds about half a gigabyte.
 _MOST_COMPILERS = 2
 _FOR_TUNING = {*IDENTITY, "status", "realised_rate", "val_accuracy", "best_epoch", "epochs_run"}
+_FOR_TUNING |= {"validation", "val_realised_rate"}
 
 
 class _Batch(NamedTuple):
@@ -72,6 +75,7 @@ class Sweep:
       score_test: If false, test scores are neither returned nor stored. For tuning.
     """
 
+    @runtime.usual_numerics()
     def __init__(
         self,
         datasets: Sequence[Dataset],
@@ -100,10 +104,11 @@ class Sweep:
         self._studies = [Study(dataset, protocol, grid, labels) for dataset in datasets]
         self._labellers = {study: Labeller(study, self._noises) for study in self._studies}
 
-    @property
-    def dataset_names(self) -> list[str]:
-        return [study.dataset.name for study in self._studies]
+    def settings(self, candidate: Candidate) -> list[Settings]:
+        """The candidate's settings on each dataset."""
+        return [study.settle(candidate).settings for study in self._studies]
 
+    @runtime.usual_numerics()
     def run(self, candidates: Sequence[Candidate], out: str | Path | None = None) -> pd.DataFrame:
         """Trains what the folder `out` lacks, and returns the grid's runs that it then holds."""
         if out is None:
@@ -127,10 +132,11 @@ class Sweep:
         for study in studies:
             self._labellers[study].consult(folder)
         total = sum(len(batch.work) for batch in batches)
-        done = total - sum(len(batch.work) for batch in pending)
+        done, trained = total - sum(len(batch.work) for batch in pending), 0
         with self._bar(total=total, initial=done, unit="run", smoothing=0.05) as bar:
             for batch, runner in zip(pending, runners, strict=True):
-                self._train(batch, runner, folder, bar)
+                trained += self._train(batch, runner, folder, bar)
+        tell_counts(trained, total, self._execution.progress)
         return _rows_of(everything, folder.runs())
 
     def _compile(self, batches: Sequence[_Batch]) -> list[Runner]:
@@ -149,7 +155,8 @@ class Sweep:
             list(self._bar(compiled, "Compiling", len(compilations), leave=False, unit="program"))
         return runners
 
-    def _train(self, batch: _Batch, runner: Runner, folder: Folder, bar: tqdm) -> None:
+    def _train(self, batch: _Batch, runner: Runner, folder: Folder, bar: tqdm) -> int:
+        """Returns how many runs it had to train."""
         names = batch.study.dataset.name, batch.work[0][0].entry.name
         bar.set_description(" ".join(names))
         # A second process with the same work waits here, and then finds it done.
@@ -159,12 +166,13 @@ class Sweep:
             for rows in runner.rows(work):
                 folder.add(rows if self._score_test else [*map(_without_test_scores, rows)])
                 bar.update(len(rows))
+        return len(work)
 
     def _batches(self, candidates: Sequence[Candidate]) -> list[_Batch]:
         batches = []
         for study in self._studies:
             programs: dict[Any, list[Candidate]] = {}
-            for candidate in self._on(study, candidates):
+            for candidate in map(study.settle, candidates):
                 # What a method prepares on the host may depend on any of its settings.
                 is_alone = candidate.method(study.dataset.num_classes).prepare is not None
                 program = candidate.label if is_alone else repr(candidate.program)
@@ -174,25 +182,22 @@ class Sweep:
                 batches.append(_Batch(study, [(c, run) for run in runs for c in alike]))
         return batches
 
-    def _on(self, study: Study, candidates: Sequence[Candidate]) -> list[Candidate]:
-        return [candidate.on(study.dataset.name, self.protocol) for candidate in candidates]
-
     def _identity(self, candidates: Sequence[Candidate]) -> dict[str, Any]:
         protocol = self.protocol
-
+        version = fingerprint(protocol) if is_users(protocol.__module__) else protocol.version
         # A folder has one settings file, so a search for something else needs another folder.
         tuned_for = [self.grid.conditions, [(s.dataset.name, s.budgets) for s in self._studies]]
         return {
-            "protocol": {"name": protocol.name, "version": protocol.version}
-            | dataclasses.asdict(protocol),
+            "protocol": {"name": protocol.name, "version": version} | dataclasses.asdict(protocol),
             "tuning": None if self._score_test else tuned_for,
             "seed": self.grid.seed,
             "precision": runtime.backend().precision,
             "noises": {
-                name: {"version": self.catalogue.sources.get(name)} for name in self._noises
+                name: {"version": self.catalogue.version(name, noise)}
+                for name, noise in self._noises.items()
             },
             "datasets": {
-                s.dataset.name: s.identity | {"methods": described(self._on(s, candidates))}
+                s.dataset.name: s.identity | {"methods": described([*map(s.settle, candidates)])}
                 for s in self._studies
             },
         }

@@ -54,7 +54,8 @@ class FewLabels(Protocol):
     name: ClassVar = "few_labels"
     noisy_validation: ClassVar = True
     settings: ClassVar = {
-        "*": {"epochs": 1000, "patience": 200, "select": "accuracy"},
+        # So few random labels are unbalanced by chance. Validation chose to even them out.
+        "*": {"epochs": 1000, "patience": 200, "select": "adaptive", "class_balance": True},
         "mlp": {"hidden": 16, "use_bias": False},
         # At its authors' weight, unbalanced labels collapse onto the largest class.
         "grand": {"consistency": 0.1},
@@ -107,7 +108,7 @@ class FewLabels(Protocol):
         return data.normalise_features(dataset)
 
     def default_budgets(self, dataset: Dataset) -> list[int]:
-        return labels_at(_RATES.get(dataset.name, (0.5, 1, 2)), dataset.num_nodes)
+        return labels_at(_RATES.get(dataset.published_name, (0.5, 1, 2)), dataset.num_nodes)
 
     def check_budget(self, dataset: Dataset, budget: int) -> None:
         if budget < dataset.num_classes:
@@ -139,5 +140,4 @@ class FewLabels(Protocol):
         given: jax.Array,
         split: Split,
     ) -> dict[str, jax.Array]:
-        by_degree = training.by_degree(graph, predictions == truth, split.test, self.degree_edges)
-        return {"validation": split.validation.sum(), **by_degree}
+        return training.by_degree(graph, predictions == truth, split.test, self.degree_edges)

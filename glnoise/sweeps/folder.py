@@ -49,7 +49,7 @@ _OWN_FILES = (
     "tables",
 )
 # Settings that earlier folders do not list, with the values that their runs had.
-_LATER_SETTINGS = {"batch_norm": False, "fan_in": False}
+_LATER_SETTINGS = {"batch_norm": False, "fan_in": False, "class_balance": False}
 
 
 class Folder:
@@ -64,7 +64,8 @@ class Folder:
     def manifest(self) -> dict[str, Any]:
         if not self._manifest.is_file():
             raise UserError(f"{self.path} is not a results folder: it has no manifest.json.")
-        manifest = _read_json(self._manifest)
+        with _reading(self._manifest):
+            manifest = json.loads(self._manifest.read_bytes())
         if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
             raise UserError(
                 f"{self._manifest} is not of results format {FORMAT}. If a newer glnoise wrote it,"
@@ -118,8 +119,9 @@ class Folder:
         """The stored rows by their `IDENTITY`. A run that two processes did counts once."""
         for part in sorted(self.path.glob("parts/[0-9a-f]*.json")):
             if part.name not in self._parts_read:
-                for row in _read_json(part):
-                    self._rows.setdefault(tuple(row[name] for name in IDENTITY), row)
+                with _reading(part, "Restore it, or delete it to have its runs trained again."):
+                    for row in json.loads(part.read_bytes()):
+                        self._rows.setdefault(tuple(row[name] for name in IDENTITY), row)
                 self._parts_read.add(part.name)
         return self._rows
 
@@ -217,19 +219,21 @@ class Folder:
         return stored
 
 
+def tell_counts(trained: int, total: int, progress: bool) -> None:
+    """Says how many runs are new. Without a progress bar, it does so only if some are not."""
+    level = logging.WARNING if progress or trained < total else logging.INFO
+    message = f"Runs: {trained:,} trained, {total - trained:,} reused from the results folder."
+    logging.getLogger("glnoise").log(level, message)
+
+
 def load_runs(path: str | Path) -> pd.DataFrame:
     """Every finished run in a results folder, as a DataFrame. It needs no write access."""
     return Folder(path).runs()
 
 
-def _read_json(path: Path) -> Any:
-    with _reading(path):
-        return json.loads(path.read_bytes())
-
-
 @contextlib.contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Path, remedy: str = "Restore it from a copy.") -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError) as error:
-        raise UserError(f"Cannot read {path}: {error}. Restore it from a copy.") from error
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UserError(f"Cannot read {path}: {error}. {remedy}") from error

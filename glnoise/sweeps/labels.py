@@ -110,7 +110,7 @@ class Labeller:
             corrupt = functools.partial(self._corrupt, self._noises[name])
             jitted = jax.jit(corrupt, compiler_options=runtime.compiler_options())
             compiled = jitted.lower(*arguments).compile()
-        needed, free = bytes_needed(compiled), runtime.free_memory(runtime.host())
+        needed, free = bytes_needed(compiled), runtime.free_host_memory()
         if needed > free:
             raise UserError(
                 f"The noise {name} needs about {needed / 1e9:,.1f} GB of memory on this graph, but"

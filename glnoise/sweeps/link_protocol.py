@@ -34,6 +34,7 @@ class LinkPrediction(Protocol):
 
     name: ClassVar = "links"
     settings: ClassVar = {
+        "*": {"select": "accuracy"},  # Here, that is the AUC.
         "node2vec": {"links": 500, "edge_view": 0.1},
         "seal": {
             "links": 600,
@@ -53,6 +54,8 @@ class LinkPrediction(Protocol):
 
 
 class _LinkCatalogue(Catalogue):
+    _built_in: ClassVar = links.METHODS | links.MODELS
+
     def entry(self, typed: str) -> Entry:
         return super().entry(choose("method", typed, {name: name for name in NAMES}))
 

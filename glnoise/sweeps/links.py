@@ -22,7 +22,7 @@ from glnoise.errors import UserError
 from glnoise.links.pairs import Edges, count_pairs
 from glnoise.links.splits import MOST_EDGES
 from glnoise.runtime.backends import for_thread
-from glnoise.sweeps.folder import IDENTITY, ROUNDS, Folder
+from glnoise.sweeps.folder import IDENTITY, ROUNDS, Folder, tell_counts
 from glnoise.sweeps.grid import CLEAN, Grid, Run, key_for
 from glnoise.sweeps.link_protocol import LinkPrediction
 from glnoise.sweeps.settings import Candidate, described
@@ -61,6 +61,7 @@ class _Job(NamedTuple):
         return [label for label in self.family.growths if self.identity(label) not in done]
 
 
+@runtime.usual_numerics()
 def sweep_links(
     datasets: Sequence[Dataset],
     candidates: Sequence[Candidate],
@@ -99,6 +100,7 @@ def sweep_links(
         done = len(wanted & folder.finished().keys())
         with tqdm(total=len(wanted), initial=done, unit="run", disable=not progress) as bar:
             _Workers(folder.path, seed, bar).finish([job for job in jobs if job.missing(folder)])
+        tell_counts(len(wanted) - done, len(wanted), progress)
         rows = folder.runs()
     return rows[pd.MultiIndex.from_frame(rows[IDENTITY]).isin(wanted)].reset_index(drop=True)
 

@@ -6,10 +6,12 @@ from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from glnoise import training
 from glnoise.data import Dataset, Split, splits
-from glnoise.methods import Settings
+from glnoise.errors import UserError
+from glnoise.methods import Phase, Settings
 from glnoise.sweeps.protocols import Protocol
 
 _PER_CLASS = ("amazon_cs", "amazon_photo")
@@ -24,21 +26,10 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
         _COMPUTERS: {"dropout": 0.3, "lr": 5e-4, "pre_epochs": 400, "epochs": 400},
         "amazon_photo": {"hidden": 128, "layers": 3, "dropout": 0.3, **_GENTLER},
     },
-    "cgnn:gcn": {
-        _COMPUTERS: _GENTLER,
-        _SOCIAL: {"dropout": 0.3, "weight_decay": 0.01, "epochs": 400, "warmup": 380},
-    },
+    "cgnn:gcn": {_COMPUTERS: _GENTLER},
     "clnode:gcn": {_AMAZON: {"hidden": 64, "lr": 0.001}},
     "coteaching:gcn": {_SOCIAL: {"epochs": 400}},
     "crgnn:gcn": {_COMPUTERS: _GENTLER},
-    "dgnn:gin": {
-        _COMPUTERS: {"hidden": 128, "lr": 5e-4, "pre_epochs": 500, "epochs": 500},
-        "amazon_photo": {
-            **{"layers": 2, "lr": 1e-4, "weight_decay": 5e-5},
-            **{"pre_epochs": 500, "epochs": 500},
-        },
-        _SOCIAL: {"train_eps": False, "lr": 0.001, "weight_decay": 0.001, "epochs": 600},
-    },
     # These two are not NoisyGL's, so their settings are their authors'. DnD-Net has a set for each
     # kind and rate of noise, which no method is told: here are the medians.
     "dndnet": {
@@ -56,16 +47,26 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
     },
     "icgnn": {
         "amazon_photo amazon_cs": {
-            **{"attribute_weight": 0.8, "warmup": 15, "temperature": 1.0},
+            **{"attribute_weight": 0.8, "warmup": Phase(15, of=100), "temperature": 1.0},
             **{"candidates": 100, "discount": True},
         },
-        "citeseer": {"attribute_weight": 0.8, "warmup": 15, "temperature": 0.1, "mixed": True},
+        "citeseer": {
+            "attribute_weight": 0.8,
+            "warmup": Phase(15, of=100),
+            "temperature": 0.1,
+            "mixed": True,
+        },
         "coauthor_cs": {
-            **{"attribute_weight": 0.9, "warmup": 25, "temperature": 1.0},
+            **{"attribute_weight": 0.9, "warmup": Phase(25, of=100), "temperature": 1.0},
             **{"mixed": True, "confidence": 0.9},
         },
-        "cora dblp": {"attribute_weight": 0.9, "warmup": 30, "temperature": 0.01},
-        "pubmed": {"attribute_weight": 0.8, "warmup": 30, "temperature": 0.5, "candidates": 75},
+        "cora dblp": {"attribute_weight": 0.9, "warmup": Phase(30, of=100), "temperature": 0.01},
+        "pubmed": {
+            "attribute_weight": 0.8,
+            "warmup": Phase(30, of=100),
+            "temperature": 0.5,
+            "candidates": 75,
+        },
     },
     "lcat": {
         "cora": {
@@ -77,9 +78,9 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
             **{"dropout": 0.75, "lr": 0.005, "weight_decay": 0.001},
         },
     },
-    "pignn:gcn": {_AMAZON: {"hidden": 64, "dropout": 0.4, "warmup": 50, **_GENTLER}},
+    "pignn:gcn": {_AMAZON: {"hidden": 64, "dropout": 0.4, "warmup": Phase(50, of=100), **_GENTLER}},
     "r2lp": {"cora citeseer": {"weight_decay": 0.005}},
-    "rncgln": {"citeseer": {"warmup": 50}},
+    "rncgln": {"citeseer": {"warmup": Phase(50, of=250)}},
     "rtgnn": {"citeseer": {"weight_decay": 0.01}, "pubmed": {"candidates": 50}},
     "unionnet": {_AMAZON: {"patience": 50, **_GENTLER}},
 }
@@ -109,15 +110,28 @@ class NoisyGL(Protocol):
 
     diagnose = staticmethod(training.diagnose)
 
+    def check_split(self, dataset: Dataset, split: Split) -> None:
+        # All runs share this split, so none would ever learn such a class.
+        lacking = np.setdiff1d(dataset.labels[split.test], dataset.labels[split.train])
+        if len(lacking):
+            names = np.array(dataset.class_names or range(dataset.num_classes))[lacking].tolist()
+            raise UserError(
+                f"The benchmark would train on {split.train.sum():,} of the labels of"
+                f" {dataset.name}, and on none of the classes {', '.join(map(repr, names))}."
+                " Label more of them, or use `few_labels`, whose splits cover every class."
+            )
+
     def split(
         self, key: jax.Array, dataset: Dataset, budget: jax.Array, trainable: jax.Array
     ) -> Split:
         labels = jnp.asarray(dataset.labels)
-        if dataset.name in splits.PLANETOID:
+        if dataset.published_name in splits.PLANETOID:
             split = splits.public(dataset)
-        elif dataset.name in _PER_CLASS:
+        elif dataset.published_name in _PER_CLASS:
             classes = dataset.num_classes
             split = splits.per_class_and_count(key, labels, 20, 500, 1000, num_classes=classes)
         else:
-            split = splits.by_fraction(key, labels, 0.01 if dataset.name == "dblp" else 0.05, 0.15)
+            split = splits.by_fraction(
+                key, labels, 0.01 if dataset.published_name == "dblp" else 0.05, 0.15
+            )
         return split.within(trainable)

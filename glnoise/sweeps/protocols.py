@@ -72,6 +72,9 @@ class Protocol:
     def check(self, dataset: Dataset, trainable: np.ndarray) -> None:
         """Refuses a dataset whose `trainable` nodes cannot be split."""
 
+    def check_split(self, dataset: Dataset, split: Split) -> None:
+        """Refuses a split on which no method could be judged."""
+
     def check_given(self, rows: int) -> None:
         """Refuses so many rows of given labels, if it cannot use them."""
 
@@ -94,7 +97,7 @@ class Curves(Protocol):
             "lr": 0.01,
             "weight_decay": 5e-4,
             "epochs": 100,
-            "select": "accuracy",
+            "select": "adaptive",
         }
     }
 
@@ -153,12 +156,11 @@ class Pitfalls(Protocol):
     def preprocess(self, dataset: Dataset) -> Dataset:
         if not self.public:
             dataset = data.largest_component(dataset)
-            if dataset.name == "cora_full":
+            if dataset.published_name == "cora_full":
                 dataset = data.largest_component(data.drop_small_classes(dataset, at_most=50))
-        # The paper binarises its own graphs. Real-valued features would be destroyed by that.
-        return (
-            data.binarise_features(dataset) if dataset.name in _BAGS_OF_WORDS.split() else dataset
-        )
+        # The paper binarises its bags of words. Embeddings in their place would be destroyed.
+        is_bag = dataset.published_name in _BAGS_OF_WORDS.split() and dataset.features.min() >= 0
+        return data.binarise_features(dataset) if is_bag else dataset
 
     def check_given(self, rows: int) -> None:
         if self.public and rows > 1:

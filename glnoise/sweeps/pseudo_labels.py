@@ -43,7 +43,7 @@ class PseudoLabels(Protocol):
         # The study's loss is three times the cross entropy, which under Adam divides the decay.
         "*": {
             **{"hidden": 128, "lr": 0.001, "weight_decay": 5e-4 / 3, "decay_on": ""},
-            **{"epochs": 2000, "patience": 500, "select": "accuracy"},
+            **{"epochs": 2000, "patience": 500, "select": "adaptive"},
         },
         "gcn": {"dropout": 0.3, "self_loops": 2},
         "sage_gcn": {"dropout": 0.3},
@@ -64,7 +64,9 @@ class PseudoLabels(Protocol):
 
     def preprocess(self, dataset: Dataset) -> Dataset:
         # The study loads these graphs through DGL, which does this.
-        return normalise_features(dataset) if dataset.name in splits.PLANETOID else dataset
+        return (
+            normalise_features(dataset) if dataset.published_name in splits.PLANETOID else dataset
+        )
 
     def default_budgets(self, dataset: Dataset) -> list[int]:
         return [] if self._is_public(dataset) else labels_at([5], dataset.num_nodes)
@@ -82,4 +84,4 @@ class PseudoLabels(Protocol):
         return Split(train, validation & trainable, (labels >= 0) & ~train & ~validation)
 
     def _is_public(self, dataset: Dataset) -> bool:
-        return self.public and dataset.name in splits.PLANETOID
+        return self.public and dataset.published_name in splits.PLANETOID

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from glnoise.errors import UserError, choose
 from glnoise.limits import Limit
-from glnoise.methods import Method, Settings
+from glnoise.methods import Method, Schedule, Settings
+from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.sweeps.catalogue import Catalogue, Entry
 from glnoise.sweeps.protocols import Protocol
 from glnoise.training.selection import RULES
@@ -80,11 +81,22 @@ class Candidate(NamedTuple):
             changed[name] = _checked(name, value, self.settings[name], limits.get(name))
         return self._replace(settings={**self.settings, **changed}, chosen=self.chosen | {*changed})
 
-    def on(self, dataset: str, protocol: Protocol) -> "Candidate":
-        """With the settings that the protocol has for this dataset, below the user's."""
+    def on(self, dataset: str, protocol: Protocol, lopsided: bool = False) -> "Candidate":
+        """With the settings that will act on a dataset.
+
+        Args:
+          dataset: Its published name, for which the protocol may have settings below the user's.
+          protocol: The rules of the study.
+          lopsided: Whether one class has most of its validation labels.
+        """
         tuned = protocol.tuned(self.entry.name.partition(" ")[0], dataset)
         unchosen = {name: x for name, x in tuned.items() if name not in self.chosen}
-        return _where_known(self, unchosen)._replace(chosen=self.chosen)
+        settings = dict(_where_known(self, unchosen).settings)
+        if settings["select"] == "adaptive":
+            settings["select"] = "macro_f1" if lopsided else "accuracy"
+        run = Schedule(settings["epochs"])
+        phases = {name: fitted(x, run) for name, x in settings.items() if isinstance(x, Phase)}
+        return self._replace(settings=settings | phases)
 
 
 def configure(
@@ -163,7 +175,9 @@ def _where_known(candidate: Candidate, settings: Settings) -> Candidate:
 
 
 def _checked(name: str, value: Any, default: Any, own_limit: Limit | None) -> Any:
-    kind = type(default)
+    if isinstance(value, Phase):
+        return value
+    kind = int if isinstance(default, Phase) else type(default)
     if kind in (int, float) and type(value) in (int, float) and math.isfinite(value):
         value = kind(value) if kind(value) == value else value
     if kind in _KINDS and (type(value) is not kind or (kind is float and not math.isfinite(value))):

@@ -18,6 +18,8 @@ from glnoise.errors import UserError
 from glnoise.graph import Pruner
 from glnoise.sweeps.grid import Grid, Run, key_for
 from glnoise.sweeps.protocols import Protocol
+from glnoise.sweeps.settings import Candidate
+from glnoise.training.selection import is_lopsided
 
 _PILOTS = 8
 # Pruning costs a program per shape, so it must remove at least this share of the work.
@@ -38,6 +40,11 @@ class Study:
     ) -> None:
         self.protocol, self.seed = protocol, np.uint32(grid.seed)
         self.dataset = protocol.preprocess(dataset)
+        self._nodes_read = dataset.num_nodes
+        if self.dataset.num_nodes < dataset.num_nodes:
+            message = "The %s protocol keeps %s of the %s nodes of %s: its largest component."
+            counts = f"{self.dataset.num_nodes:,}", f"{dataset.num_nodes:,}"
+            logging.getLogger("glnoise").warning(message, protocol.name, *counts, dataset.name)
         self._given = None if given is None else _checked_labels(given, dataset, self.dataset, grid)
         self._prepared = functools.cache(lambda backend: self.dataset.prepare())
         self._jitted_split = jax.jit(self._keyed_split)
@@ -71,7 +78,19 @@ class Study:
             "checksum": self.dataset.checksum,
             "nodes": self.dataset.num_nodes,
             "given_labels": None if given is None else hashlib.sha256(given.tobytes()).hexdigest(),
-        }
+        } | ({"nodes_read": self._nodes_read} if self._nodes_read > self.dataset.num_nodes else {})
+
+    def settle(self, candidate: Candidate) -> Candidate:
+        """The candidate with the settings that act on this dataset."""
+        return candidate.on(self.dataset.published_name, self.protocol, self._is_lopsided)
+
+    @functools.cached_property
+    def _is_lopsided(self) -> bool:
+        """Decided once, on the first split, so that all runs are selected by one rule."""
+        given = self.given(0) if self.protocol.noisy_validation else None
+        labels = self.dataset.labels if given is None else given
+        with runtime.on_host():
+            return bool(is_lopsided(labels[self.split(0, self.budgets[0]).validation]))
 
     def given(self, split: int) -> np.ndarray | None:
         return None if self._given is None else self._given[split % len(self._given)]
@@ -113,10 +132,12 @@ class Study:
         name, pools = self.dataset.name, []
         for number in range(1 if self._given is None else grid.splits):
             self.protocol.check(self.dataset, self._trainable(number))
-            sizes = [int(mask.sum()) for mask in self.split(number, self.dataset.num_nodes)]
+            split = self.split(number, self.dataset.num_nodes)
+            sizes = [int(mask.sum()) for mask in split]
             if not all(sizes):
                 empty = ("training", "validation", "test")[sizes.index(0)]
                 raise UserError(f"{name} has too few labels: its {empty} set would be empty.")
+            self.protocol.check_split(self.dataset, split)
             pools.append(sizes[0])
         return pools
 

@@ -83,8 +83,9 @@ def tune(
     for candidate, own_space in zip(candidates, spaces, strict=True):
         tried: list[tuple[float, Settings]] = []
         judge = _judge(sweep, candidate, out, tried)
-        at_first = candidate.on(sweep.dataset_names[0], sweep.protocol).settings
-        present = {name: at_first[name] for name in own_space}
+        # A setting that differs between the graphs is left to each in the first trial.
+        first, *others = sweep.settings(candidate)
+        present = {n: first[n] for n in own_space if all(x[n] == first[n] for x in others)}
         strategy(own_space, present, trials if own_space else 1, sweep.grid.seed, judge)
         accuracy, best = max(tried, key=lambda trial: trial[0])
         # The protocol's own settings are left out, so that the file suits other protocols too.

@@ -42,7 +42,10 @@ def fit(
     improves = choose("selection rule", schedule.select, selection.RULES)
     # With no validation label all epochs tie, and the first, untrained one would be kept.
     is_unjudged = score is selection.score and (validation_labels < 0).all()
-    task = task._replace(fit=functools.partial(_stage, validation_labels))
+    if score is selection.score and schedule.select in ("macro_f1", "adaptive"):
+        score = selection.scorer(validation_labels, always_f1=schedule.select == "macro_f1")
+    stage = functools.partial(_stage, validation_labels)
+    task = task._replace(fit=stage, class_balance=schedule.class_balance)
     init_key, epoch_key = jax.random.split(key)
     if method.setup is not None:
         task = task._replace(derived=method.setup(jax.random.fold_in(key, 2), task))
@@ -67,7 +70,8 @@ def fit(
         state, terms = method.step(jax.random.fold_in(epoch_key, steps), state, task, steps)
 
         diverged = best.diverged | ~_is_finite((logits, terms))
-        is_stale = (schedule.patience > 0) & (steps - 1 - best.epoch >= schedule.patience)
+        idle = steps - 1 - jnp.maximum(best.epoch, method.warmup)
+        is_stale = (schedule.patience > 0) & (idle >= schedule.patience)
         done = diverged | is_stale | (steps >= schedule.epochs)
         best = best._replace(diverged=diverged, epochs_run=where(was_done, best.epochs_run, steps))
         return _Carry(steps + 1, state, records, best, done)
@@ -79,7 +83,7 @@ def fit(
     start = _Carry(
         steps=zero,
         state=state,
-        records=selection.Scores(-unbounded, unbounded),
+        records=selection.Scores(-unbounded, unbounded, -unbounded),
         best=Checkpoint(state, zero - 1, jnp.float32(jnp.nan), zero, no),
         done=no,
     )

@@ -11,7 +11,8 @@ from jraph import GraphsTuple
 from glnoise import runtime
 from glnoise.data.splits import Split
 from glnoise.errors import UserError
-from glnoise.graph import node_mask, output_ids
+from glnoise.graph import output_ids
+from glnoise.graph.layout import maybe_real
 from glnoise.methods import Checkpoint, Method, Task
 from glnoise.training.loop import fit
 
@@ -59,7 +60,7 @@ def train(
             f"Give one label and, in each mask, one bool for each of the graph's {shape[0]} nodes."
             " On a padded graph, pad the labels with -1 and the masks with False."
         )
-    labels = jnp.where(node_mask(graph), labels, -1)
+    labels = jnp.where(maybe_real(graph), labels, -1)
     has_labels = (masks[0] & (labels >= 0)).any()
     if not isinstance(has_labels, jax.core.Tracer) and not has_labels:
         raise UserError("No node of `split.train` has a label.")

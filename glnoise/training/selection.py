@@ -8,21 +8,28 @@ import jax.numpy as jnp
 
 from glnoise.graph import Scalar
 from glnoise.losses import CrossEntropy, masked_mean
+from glnoise.training.metrics import macro_f1
 
 
 class Scores(NamedTuple):
-    """Validation scores, one for each head."""
+    """Validation scores, one for each head. `merit` is the accuracy, or macro-F1 in its place."""
 
     accuracy: jax.Array
     loss: jax.Array
+    merit: jax.Array
 
     def best_of(self, other: "Scores") -> "Scores":
-        return Scores(jnp.fmax(self.accuracy, other.accuracy), jnp.fmin(self.loss, other.loss))
+        return Scores(
+            jnp.fmax(self.accuracy, other.accuracy),
+            jnp.fmin(self.loss, other.loss),
+            jnp.fmax(self.merit, other.merit),
+        )
 
 
 # Whether the new scores improve on the records.
 RULES: dict[str, Callable[[Scores, Scores], jax.Array]] = {
     "accuracy": lambda new, record: new.accuracy > record.accuracy,
+    **dict.fromkeys(["macro_f1", "adaptive"], lambda new, record: new.merit > record.merit),
     "loss": lambda new, record: new.loss <= record.loss,
     "either": lambda new, record: (new.accuracy >= record.accuracy) | (new.loss <= record.loss),
     "last": lambda new, record: jnp.ones(new.accuracy.shape, bool),
@@ -34,9 +41,33 @@ def score(logits: jax.Array, labels: jax.Array, penalty: Scalar) -> Scores:
 
     def of_head(logits: jax.Array) -> Scores:
         losses: Any = CrossEntropy().apply({}, logits, labels)
-        is_right = logits.argmax(axis=1) == labels
-        return Scores(
-            masked_mean(is_right, labels >= 0), masked_mean(losses, labels >= 0) + penalty
-        )
+        accuracy = masked_mean(logits.argmax(axis=1) == labels, labels >= 0)
+        return Scores(accuracy, masked_mean(losses, labels >= 0) + penalty, accuracy)
 
     return jax.tree.map(jnp.float32, jax.vmap(of_head)(logits))
+
+
+def is_lopsided(labels: jax.Array) -> jax.Array:
+    """Whether one class has most of the labels. Always answering it is then hard to beat.
+
+    >>> print(is_lopsided(jnp.array([2, 2, 0, -1, -1])), is_lopsided(jnp.array([2, 2, 0, 1])))
+    True False
+    """
+    known = (labels >= 0).sum()
+    # A majority is also the median.
+    median = jnp.sort(labels)[-(known // 2) - 1]
+    return (median >= 0) & (2 * (labels == median).sum() > known)
+
+
+def scorer(labels: jax.Array, *, always_f1: bool) -> Callable[..., Scores]:
+    """A `score` whose merit is the macro-F1: always, or if these labels are lopsided."""
+    by_f1 = always_f1 or is_lopsided(labels)
+
+    def with_merit(logits: jax.Array, labels: jax.Array, penalty: Scalar) -> Scores:
+        scores, classes = score(logits, labels, penalty), logits.shape[-1]
+        f1 = jax.vmap(lambda own: macro_f1(own.argmax(axis=1), labels, labels >= 0, classes))(
+            logits
+        )
+        return scores._replace(merit=jnp.where(by_f1, jnp.float32(f1), scores.accuracy))
+
+    return with_merit

@@ -46,11 +46,15 @@ def test_means_and_differences_cover(design, failing):
 def test_equal_methods_are_seldom_called_different(methods):
     truth = dict.fromkeys("abcdefghij"[:methods], 0.8)
     runs = nested_runs(truth, datasets=STUDIES, splits=10, draws=1, inits=2)
-    means, pairs = analysis.compare(runs)
-    any_pair = pairs.groupby("dataset")["different"].any()
-    any_unmarked = ~means.groupby("dataset")["best"].all()
+    any_pair = analysis.compare(runs).pairs.groupby("dataset")["different"].any()
     assert rate(f"{methods} equal methods, some pair different", any_pair) <= 0.06
-    assert rate(f"{methods} equal methods, some not marked best", any_unmarked) <= 0.06
+
+
+@pytest.mark.parametrize("splits", [3, 10])
+def test_a_method_over_a_point_behind_is_seldom_marked_as_a_tie(splits):
+    runs = nested_runs({"a": 0.8, "b": 0.789}, datasets=STUDIES, splits=splits, draws=1, inits=2)
+    both = analysis.compare(runs).means.groupby("dataset")["best"].all()
+    assert rate(f"{splits} splits, a gap of 1.1 points marked as a tie", both) <= 0.05
 
 
 def test_win_chance_covers():

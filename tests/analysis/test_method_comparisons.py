@@ -26,7 +26,7 @@ def test_differences_match_scipy_on_split_means():
             (*test.confidence_interval(), test[1])
         )
     assert list(pairs["different"]) == [False, True, True]
-    assert list(means["best"]) == [True, True, False]
+    assert means["best"][means["mean"].idxmax()] and not means["best"][2]
 
 
 def test_each_dataset_has_its_own_level():
@@ -51,6 +51,22 @@ def test_identical_methods_tie_and_a_failed_one_is_not_best():
     assert list(means["best"]) == [True, True, False]
     assert list(means["failed"]) == [0, 0, 2]
     assert list(pairs.loc[0, ["p_holm", "win"]]) == [1, 0.5]
+
+
+def test_only_a_gap_that_is_shown_to_be_small_is_a_tie():
+    runs = with_scores(
+        leader=[0.90, 0.92, 0.94],
+        near=[0.901, 0.917, 0.939],
+        erratic=[0.95, 0.85, 0.93],
+        far=[0.50, 0.90, 0.64],
+    )
+    means, pairs = analysis.compare(runs)
+    assert not pairs["different"].any() and list(means["best"]) == [True, True, False, False]
+
+
+def test_easy_runs_alone_do_not_make_a_leader():
+    means = analysis.compare(with_scores(a=[0.9, 0.5, 0.5], b=[0.8, np.nan, np.nan])).means
+    assert list(means["best"]) == [True, False]
 
 
 def test_a_clean_sweep_keeps_an_interval():

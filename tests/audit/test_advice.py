@@ -18,7 +18,9 @@ def test_the_advice_follows_the_costs(corrupt):
     cheap_checks, cheap_labels = (curve.advise(Costs(*x, 300), 300) for x in [(2, 100), (300, 1)])
     assert (cheap_checks.choice, cheap_checks.checks, cheap_checks.new_labels) == ("clean", 150, 3)
     assert cheap_checks.errors == pytest.approx(150, rel=0.1)
-    assert cheap_labels.choice == "label" and cheap_labels.difference.high <= 0
+    assert cheap_labels.choice == "label" and cheap_labels.difference.value < 0
+    # The curve's form is uncertain too, by more than a factor of two.
+    assert cheap_checks.cleaning.high > 2 * cheap_checks.cleaning.value
     between = {curve.advise(Costs(x, 1, 300), 300).choice for x in np.geomspace(2, 30, 12)}
     assert "cannot tell" in between
 

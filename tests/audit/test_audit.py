@@ -29,7 +29,9 @@ def test_the_files_keep_ids_and_classes_as_text(case, tmp_path):
     found = audit.audit(dataclasses.replace(dataset, ids=ids), seed=np.int64(0), out=tmp_path)
     suspects, predictions = table(tmp_path / "suspects.csv"), table(tmp_path / "predictions.csv")
     assert list(suspects) == ["node", "given_label", "suggested_label", "score", "flagged"]
-    assert len(suspects) == 601 and suspects["score"].astype(float).is_monotonic_decreasing
+    assert len(suspects) == 601 and suspects["score"][:600].astype(float).is_monotonic_decreasing
+    # The class of one label cannot be judged.
+    assert suspects.iloc[600].tolist() == ["n700", "lone", "", "", "False"]
     assert predictions["node"][:4].tolist() == ["'=1+1", "<b>", "007", "-5"]
     truth = np.array(dataset.class_names)[case.bench.dataset.labels]
     assert (predictions["predicted_label"] == truth).mean() > 0.9
@@ -53,6 +55,29 @@ def test_the_files_keep_ids_and_classes_as_text(case, tmp_path):
         file.write("checked up to here\n")
     with pytest.raises(UserError, match="was edited"):
         audit.audit(dataset, out=tmp_path)
+
+
+def test_labels_alone_bound_the_noise_only_from_below(bench):
+    # A source that errs by the features: what it calls class 1 is half of class 0 too.
+    truth, x = bench.dataset.labels, bench.dataset.features
+    given = np.where((truth == 0) & (x[:, 0] > np.median(x[truth == 0, 0])), 1, truth)
+    found = audit.audit(bench.dataset, labels=given)
+    assert found.noise_rate.low <= np.mean(given != truth) and found.noise_rate.high == 1
+    shares = pd.crosstab(truth, given, normalize="index").to_numpy().ravel()
+    assert pd.Series(shares).between(found.confusion["low"] - 0.01, found.confusion["high"]).all()
+    assert "at least" in str(found) and "95% interval from" not in str(found)
+
+
+@pytest.mark.parametrize("name", ["figures/curve.png", "tables/evidence.csv", "audit.json"])
+def test_a_users_file_is_neither_deleted_nor_overwritten(name, tmp_path):
+    graph = inputs.from_matrices([(0, 1), (1, 2), (2, 3)], "aab ")
+    for own in (tmp_path / "out" / name, tmp_path / "other" / "figures" / "curve.csv"):
+        own.parent.mkdir(parents=True)
+        own.write_text("[1]")
+    with pytest.raises(UserError, match="out"):
+        audit.audit(graph, out=tmp_path / "out")
+    audit.audit(graph, out=tmp_path / "other")
+    assert (tmp_path / "out" / name).read_text() == own.read_text() == "[1]"
 
 
 def test_too_few_labels_for_any_class(tmp_path):

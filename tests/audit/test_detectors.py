@@ -1,4 +1,5 @@
 import functools
+import types
 
 import numpy as np
 import pytest
@@ -54,6 +55,11 @@ def test_every_detector_finds_planted_errors(name, case):
     assert flagged[IS_WRONG].mean() > 2 * flagged[~IS_WRONG].mean()
 
 
+@pytest.mark.parametrize("name", ["aum", "gaussian", "beta"])
+def test_clean_labels_are_not_flagged_in_bulk(name, corrupt):
+    assert DETECTORS[name](corrupt(0)).flagged.mean() < 0.03
+
+
 def test_confident_learning_is_cleanlabs_and_the_default_beats_it(case):
     count = pytest.importorskip("cleanlab.count")
     joint = count.compute_confident_joint(case.given, case.out_of_fold)
@@ -104,3 +110,5 @@ def test_clean_labels_stay_possible_where_even_the_surest_predictions_fail():
     scores = np.eye(8)[seen] * rng.random((4000, 1)) + rng.normal(0, 0.1, (4000, 8))
     model = noise_model.fit({"weak": Opinion(scores, is_linear=False)}, labels)
     assert model.has_learned and model.rate.low == 0 and model.rate.high > 0.5
+    case = types.SimpleNamespace(model=model, is_given=labels >= 0)
+    assert not DETECTORS["stacked"](case).flagged.any()

@@ -2,9 +2,13 @@
 
 import json
 import random
+import signal
 import socket
+import subprocess
+import sys
 import time
 
+import psutil
 import pytest
 
 from glnoise import sweeps
@@ -69,3 +73,21 @@ def test_ten_kills(start, finish, expected, tmp_path):
         assert sweeps.load_runs(tmp_path).notna().all(axis=None)
     finish(start(*SWEEP, f"--out={tmp_path}"))
     assert_complete(tmp_path, expected)
+
+
+@pytest.mark.parametrize("sign", ["jaxlib", "audit"])
+def test_ctrl_c_ends_an_audit_while_it_starts_and_while_it_trains(sign, start, tmp_path):
+    process = start("audit", "--dataset=csbm:nodes=20000", f"--out={tmp_path}/audit")
+    own = psutil.Process(process.pid)
+    # The audit makes its folder before it computes.
+    while not (tmp_path / sign).exists() and not any(sign in x.path for x in own.memory_maps()):
+        time.sleep(0.01)
+    time.sleep(0.1 if sign == "jaxlib" else 3)
+    process.send_signal(signal.SIGINT)
+    _, errors = process.communicate(timeout=60)
+    assert process.returncode == 130 and "Interrupted" in errors and "Traceback" not in errors
+
+
+def test_the_benchmarks_import_without_the_module_that_windows_lacks():
+    program = "import sys; sys.modules['resource'] = None; import glnoise.benchmarks.noisy_methods"
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -46,9 +46,9 @@ def contrast(dense, u, v, temperature, within_view):
     return (loss(u, v) + loss(v, u)) / 2
 
 
-def overruled(toy, z, labels, threshold):
+def overruled(toy, z, logits, labels, threshold):
     """The corrected labels, and how many nodes a majority outvoted, whether like them or not."""
-    classes, corrected, outvoted = np.where(toy.train, labels, z.argmax(axis=1)), labels.copy(), 0
+    classes, corrected, outvoted = np.where(toy.train, labels, logits.argmax(1)), labels.copy(), 0
     for node in np.flatnonzero(toy.train & toy.a.any(axis=1)):
         majority = np.bincount(classes[toy.a[node] > 0]).argmax()
         voters = z[(toy.a[node] > 0) & (classes == majority)]
@@ -59,7 +59,9 @@ def overruled(toy, z, labels, threshold):
 
 
 def test_cgnn_contrasts_views_and_corrects_labels(toy, toy_task, dense, drawn, compiled, watched):
-    method = cgnn(MODEL, TRAINING, contrast=0.6, temperature=0.4, threshold=0.9, warmup=5)
+    method = cgnn(
+        MODEL, TRAINING, contrast=0.6, temperature=0.4, threshold=0.9, warmup=5, embedding=4
+    )
     shapes = jax.eval_shape(method.init, KEY, toy_task)
     # An earlier correction, which must last.
     working = toy_task.labels.copy()
@@ -68,17 +70,18 @@ def test_cgnn_contrasts_views_and_corrects_labels(toy, toy_task, dense, drawn, c
     run = compiled(toy_task, lambda task, s, epoch: (method.step(KEY, s, task, epoch), watched[1]))
 
     layers = dense.leaves(state.inner.params)["params"]
-    z = dense.unit(dense.gcn(layers, dense.tensor(toy.a), dense.tensor(toy.x))).detach().numpy()
-    corrected, outvoted = overruled(toy, z, working[:24], 0.9)
+    h = dense.gcn(layers["encoder"], dense.tensor(toy.a), dense.tensor(toy.x))
+    z, logits = (x.detach().numpy() for x in (dense.unit(h), dense.linear(layers["head"], h)))
+    corrected, outvoted = overruled(toy, z, logits, working[:24], 0.9)
     assert 0 < (corrected != working[:24]).sum() < outvoted
     for epoch, labels in ((4, working[:24]), (5, corrected)):
         (stepped, terms), matrices = run(state, epoch)
         np.testing.assert_array_equal(stepped.memory[:24], labels)
         np.testing.assert_array_equal(matrices[0][1], toy.x)
         np.testing.assert_array_equal(matrices[1][0], toy.a)
-        u, v = (dense.gcn(layers, *map(dense.tensor, view)) for view in matrices)
+        u, v = (dense.gcn(layers["encoder"], *map(dense.tensor, view)) for view in matrices)
         expected = {
-            "supervised": dense.ce(u, labels)[toy.train].mean(),
+            "supervised": dense.ce(dense.linear(layers["head"], u), labels)[toy.train].mean(),
             "contrast": 0.6 * contrast(dense, u, v, 0.4, within_view=False),
         }
         dense.assert_step(stepped.inner, terms, expected, layers)

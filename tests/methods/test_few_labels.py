@@ -285,11 +285,11 @@ def test_the_probe_equals_liblinear_at_each_cost(toy, task, compiled):
         lambda z, task: z,
         Schedule(4),
     )
-    method = probe(encoder, 3, "accuracy")
+    method = probe(encoder, 3, Schedule(select="accuracy"))
     assert method.schedule == Schedule(21, 0, "accuracy")
 
     def run(task):
-        task = task._replace(prepared=method.prepare(task.graph))
+        task = task._replace(derived=method.setup(KEY, task))
 
         def epoch(state, number):
             state, _ = method.step(KEY, state, task, number)

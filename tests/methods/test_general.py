@@ -54,29 +54,31 @@ def test_smodel_can_start_from_a_confusion_matrix(quickly):
 @pytest.mark.parametrize(
     ("name", "model", "network", "place"),
     [
-        ("forward", GCN, gcn, 0),
-        ("forward", LOGREG, logreg, 7),
-        ("backward", GCN, gcn, 0),
-        ("backward", LOGREG, logreg, 7),
+        ("forward", GCN, gcn, 0.7),
+        ("forward", LOGREG, logreg, 0.4),
+        ("backward", GCN, gcn, 0.7),
+        ("backward", LOGREG, logreg, 0.4),
     ],
 )
 def test_correction_trains_a_fresh_network_through_the_anchors(
     name, model, network, place, quickly
 ):
     build, training = getattr(methods, name), Training(weight_decay=0.1)
-    outcome = step_at(quickly, build(model, training, pre_epochs=7, anchor_quantile=1 - place / 35))
+    outcome = step_at(quickly, build(model, training, pre_epochs=7, anchor_quantile=1 - place))
     first = softmax(network(outcome.stages[0]["params"]))
-    matrix = first[np.argsort(-first, axis=0)[place]]
+    sizes = np.bincount(first.argmax(axis=1), minlength=C)
+    anchors = np.argsort(-first, axis=0)[np.round(place * (sizes - 1)).astype(int), np.arange(C)]
+    matrix = np.where(sizes[:, None] > 0, first[anchors], np.eye(C))
     assert abs(matrix - matrix.T).max() > 0.05
 
     def formula(params):
         p = softmax(network(params["params"]))[L]
         if name == "forward":
-            return {"corrected": ce(np.log(p.clip(1e-5, 1 - 1e-5) @ matrix), Y).mean()}
+            return {"corrected": ce(np.log(p @ matrix), Y).mean()}
         return {"corrected": -(np.linalg.pinv(matrix, 1e-6)[Y] * np.log(p)).sum(axis=1).mean()}
 
-    assert_step(outcome, 0, formula, decay=0.1 * C)
-    assert outcome.schedules == [Training(epochs=7, select="last", weight_decay=0.1)]
+    assert_step(outcome, 0, formula, decay=0.1)
+    assert outcome.schedules == [Training(epochs=7, weight_decay=0.1)]
     np.testing.assert_allclose(outcome.logits, network(outcome.params["params"]), atol=1e-5)
     assert abs(softmax(outcome.logits) - first).max() > 0.1
 
@@ -84,7 +86,9 @@ def test_correction_trains_a_fresh_network_through_the_anchors(
 def test_dgnn_is_backward_correction_of_a_gin(quickly):
     model = models.MODELS[METHODS["dgnn"].model]
     assert model is models.GIN
-    outcome = step_at(quickly, from_recipe("dgnn", model, hidden=8, layers=1))
+    outcome = step_at(
+        quickly, from_recipe("dgnn", model, hidden=8, layers=1, dropout=0.0, anchor_quantile=0.0)
+    )
     log_p = np.log(softmax(np.float64(outcome.logits)))[L]
     expected = -(outcome.derived[Y] * log_p).sum(axis=1).mean()
     np.testing.assert_allclose(outcome.terms["corrected"], expected, rtol=1e-3)

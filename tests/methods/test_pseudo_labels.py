@@ -80,8 +80,15 @@ def derive(compiled):
 @pytest.fixture
 def pieces(monkeypatch):
     """Makes a method return its `first`, `relabel` and `learn`."""
+
+    class Pieces(tuple):
+        def _replace(self, setup):
+            return self
+
     for module in ("cpl", "drgst"):
-        monkeypatch.setattr(f"glnoise.methods.pseudo.{module}.best_round", lambda *own: own[:3])
+        monkeypatch.setattr(f"glnoise.methods.pseudo.{module}.best_round", lambda *x: Pieces(x[:3]))
+    # A test that watches the views must see them outside any inner trace.
+    monkeypatch.setattr("glnoise.methods.pseudo.cpl.run_by_run", lambda compute: compute())
 
 
 def surest(logits, among, count):
@@ -140,7 +147,7 @@ def test_cpl_averages_the_logits_of_four_views(compiled, pieces):
     first, relabel, learn = cpl(Watched(3), TRAINING, per_round=30, **rates)
 
     def run(task):
-        stub_fit.schedules, task = [], task._replace(fit=stub_fit)
+        stub_fit.schedules, task = [], task._replace(fit=stub_fit, prepared=task.graph.nodes)
         return relabel(KEY, learn(KEY, first(KEY, task), task), task).record, seen[-4:]
 
     record, views = compiled(TASK, run)()

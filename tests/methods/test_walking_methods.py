@@ -1,6 +1,7 @@
 """cp and unionnet, against their formulas in NumPy."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 import scipy.stats
@@ -32,14 +33,17 @@ GCN = models.GCN(C, hidden=8, dropout=0.0)
 @pytest.mark.parametrize(
     ("model", "network", "all_nodes"), [(GCN, gcn, False), (models.LogReg(C), logreg, True)]
 )
-def test_cp_also_learns_the_clusters_of_its_embedding(model, network, all_nodes, quickly):
+def test_cp_also_learns_the_clusters_of_its_embedding(
+    model, network, all_nodes, quickly, monkeypatch
+):
     method = methods.cp(
         model, PLAIN, communities=3, community_weight=0.4, embedding=5, all_nodes=all_nodes
     )
     groups = np.arange(PADDED) % 3
     embedding = np.eye(3, dtype=np.float32)[groups]
     embedding[N:] = -100
-    outcome = step_at(quickly, method, task=padded_task()._replace(prepared=embedding))
+    monkeypatch.setattr("glnoise.methods.graphs.cp.node2vec", lambda *_, **__: jnp.array(embedding))
+    outcome = step_at(quickly, method, task=padded_task())
     communities = outcome.derived[:N]
     assert sorted(communities[:3]) == [0, 1, 2]
     np.testing.assert_array_equal(communities, communities[groups[:N]])

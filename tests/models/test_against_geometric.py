@@ -63,6 +63,20 @@ def gin(p, x, edges):
     return x
 
 
+def authors_gin(p, x, edges):
+    def normalised(weights, h):
+        batch_norm = torch.nn.functional.batch_norm
+        return relu(batch_norm(h, None, None, weights["scale"], weights["bias"], training=True))
+
+    logits = linear(p["head0"], x)
+    for index in range(2):
+        x = call(layers.GINConv(torch.nn.Identity()), {"eps": p[f"eps{index}"]}, x, edges)
+        x = normalised(p[f"inner_norm{index}"], x @ p[f"layer{index}"]["kernel"])
+        x = normalised(p[f"norm{index}"], x @ p[f"inner{index}"]["kernel"])
+        logits = logits + linear(p[f"head{index + 1}"], x)
+    return logits
+
+
 PAIRS = {
     "gcn": (models.GCN(3, hidden=8), two(gcn)),
     "chebnet": (models.ChebNet(3, hidden=8), two(cheb)),
@@ -73,7 +87,8 @@ PAIRS = {
     "gat": (models.GAT(3, hidden=8, heads=4), two(gat, elu)),
     "appnp": (models.APPNP(3, hidden=8), appnp),
     "sgc": (models.SGC(3), sgc),
-    "gin": (models.GIN(3, hidden=8), gin),
+    "gin": (models.GIN(3, hidden=8), authors_gin),
+    "gin_linear": (models.GIN(3, hidden=8, linear=True), gin),
 }
 
 

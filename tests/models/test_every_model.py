@@ -9,7 +9,8 @@ import jraph
 import numpy as np
 import pytest
 
-from glnoise.graph import Pruner, output_ids, prepare
+from glnoise.errors import UserError
+from glnoise.graph import Pruner, output_ids, prepare, with_node_mask
 from glnoise.models import GAT, GCN, MODELS
 
 
@@ -51,6 +52,19 @@ def test_plain_padded_prepared_and_pruned_graphs_agree(name, small, quickly):
         others += [padded, prepare(plain, scatter_free=True)]
     for graph in others:
         chex.assert_trees_all_close(evaluate(params, graph), expected, rtol=1e-3, atol=2e-4)
+
+
+@pytest.mark.parametrize("name", [*MODELS, "batch_norm"])
+def test_padding_changes_no_logit_or_else_the_mask_is_asked_for(name, awkward, quickly):
+    model = tiny(name) if name in MODELS else tiny("mlp").clone(batch_norm=True)
+    expected, params = quickly(model.init_with_output)(jax.random.key(0), awkward)
+    padded = jraph.pad_with_graphs(awkward, 64, 128)
+    if name in ("batch_norm", "gcn_normalised", "gin"):
+        for unmasked in (padded, prepare(padded)):
+            with pytest.raises(UserError, match="with_node_mask"):
+                jax.eval_shape(model.apply, params, unmasked)
+        padded = with_node_mask(padded, jraph.get_node_padding_mask(padded))
+    np.testing.assert_allclose(quickly(model.apply)(params, padded)[:30], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", MODELS)

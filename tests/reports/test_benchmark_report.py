@@ -106,29 +106,27 @@ def test_ragged_tables_match_direct_calculations(tmp_path, drawn):
     np.testing.assert_allclose(line.get_xydata(), expected)
 
 
-def test_marks_follow_holm_and_are_not_won_by_a_lack_of_runs(tmp_path, drawn):
-    runs = simulated(CROWD | {"lucky": (0.95, 1)}, [("pair", 0.3)])
+def test_marks_go_to_the_leader_and_are_not_won_by_a_lack_of_runs(tmp_path, drawn):
+    runs = simulated(CROWD, [("pair", 0.3)])
     benchmark_report(runs, tmp_path, {})
     wide = runs.pivot(index="split", columns="method", values="test_accuracy")
-    tests = []
-    for first, second in itertools.combinations(wide, 2):
-        if len(margins := (wide[first] - wide[second]).dropna()) > 1:
-            loser = second if margins.mean() > 0 else first
-            tests.append((stats.ttest_1samp(margins, 0).pvalue, loser))
-    unbeaten = set(wide)
-    for rank, (p, loser) in enumerate(sorted(tests)):
-        if p * (len(tests) - rank) >= 0.05:
-            break
-        unbeaten.discard(loser)
+    leader = wide.dropna(axis=1).mean().idxmax()
+    near = {
+        method
+        for method in wide.drop(columns=leader)
+        if len(gaps := (wide[leader] - wide[method]).dropna()) > 1
+        and stats.ttest_1samp(gaps, 0).confidence_interval().high < 0.01
+    }
     board = pd.read_csv(tmp_path / "tables/leaderboard-cora.csv")
-    assert set(board.query("unbeaten")["method"]) == unbeaten
-    assert {"method15", "method23"} <= unbeaten  # Far behind, on three runs and on one.
-    full = {method for method in unbeaten if wide[method].count() == 10}
-    assert set(board.query("best")["method"]) == full | {"lucky"}
+    assert set(board.query("best")["method"]) == {leader} | near
 
 
-def test_single_runs_are_not_marked(tmp_path, drawn):
-    assert "*" not in benchmark_report(simulated().query("split == 0"), tmp_path, {})
+def test_single_runs_mark_the_leader_alone(tmp_path, drawn):
+    benchmark_report(simulated().query("split == 0"), tmp_path, {})
+    board = pd.read_csv(tmp_path / "tables/leaderboard-cora.csv")
+    assert board["best"].equals(
+        board["mean"] == board.groupby(["noise", "rate"])["mean"].transform("max")
+    )
 
 
 def test_many_methods_and_conditions_stay_short_and_legible(tmp_path, drawn):

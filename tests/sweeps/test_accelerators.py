@@ -159,6 +159,6 @@ def test_a_folder_records_dense_products_and_keeps_precisions_apart(run_cheaply,
 
 
 def test_a_noise_too_large_for_the_memory_is_refused(run_cheaply, monkeypatch):
-    monkeypatch.setattr(runtime, "free_memory", lambda device: 10**7)
+    monkeypatch.setattr(runtime, "free_host_memory", lambda: 10**7)
     with pytest.raises(UserError, match="The noise attack needs"):
         run_cheaply(dataset=data.generate(nodes=4000), noise=["attack"], budgets=[2000])

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from glnoise import reports, sweeps
+from glnoise import data, reports, sweeps
 from glnoise.errors import UserError
 
 WIDE = {"noise": ["clean", "pair"], "budgets": [12, 30], "splits": 6}
@@ -103,6 +103,18 @@ def test_a_stored_folder_opens_and_is_reported_on_again(format_1, tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "report" / "runs.csv"), expected)
 
 
+def test_a_stored_folder_resumes_and_says_what_it_reused(format_1, caplog):
+    stored = sweeps.load_runs(format_1)
+    [(name, own)] = sweeps.Folder(format_1).manifest()["study"]["datasets"].items()
+    [(method, described)] = own["methods"].items()
+    noises, budgets = list(stored["noise"].unique()), list(stored["budget"].unique())
+    grid = sweeps.Grid(noises, list(stored["rate"].unique()), budgets, stored["split"].max() + 2)
+    settings = {method: {"epochs": described["settings"]["epochs"]}}
+    sweeps.sweep(data.load(name), sweeps.Curves(), [method], grid, settings=settings, out=format_1)
+    assert "4 trained, 8 reused" in caplog.text
+    assert "12 runs, none failed" in reports.publish(format_1)
+
+
 def test_a_run_stored_twice_counts_once(format_1):
     shutil.copy(next((format_1 / "parts").iterdir()), format_1 / "parts" / "abc.json")
     assert len(sweeps.load_runs(format_1)) == 8
@@ -110,7 +122,7 @@ def test_a_run_stored_twice_counts_once(format_1):
 
 def test_damage_and_newer_formats_are_named(format_1):
     (format_1 / "parts" / "abc.json").write_text('[{"data')
-    with pytest.raises(UserError, match=r"Cannot read .*abc\.json"):
+    with pytest.raises(UserError, match=r"Cannot read .*abc\.json.* delete it"):
         sweeps.load_runs(format_1)
     (format_1 / "manifest.json").write_text('{"format": 2}')
     with pytest.raises(UserError, match="newer glnoise"):

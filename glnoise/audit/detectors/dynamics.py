@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from glnoise import methods, models, runtime, training
+from glnoise.audit.detectors.stacked import capped
 from glnoise.audit.detectors.verdict import Case, Verdict
 from glnoise.data import Split
 from glnoise.methods.blocks.mixture import lower_component
@@ -30,7 +31,7 @@ def area_under_margin(case: Case) -> Verdict:
         own[:] = np.percentile(areas[planted], 99) - areas
         own[planted] = np.nan
     scores = np.nanmean(excess, axis=0)
-    return Verdict(scores, scores >= 0)
+    return capped(Verdict(scores, scores >= 0), case)
 
 
 def gaussian_mixture(case: Case) -> Verdict:
@@ -39,7 +40,7 @@ def gaussian_mixture(case: Case) -> Verdict:
     is_high = np.asarray(
         lower_component(jnp.asarray(losses), jnp.ones((len(losses), 1), bool), 1) < 0.5
     )
-    return Verdict(losses, is_high & (losses > np.median(losses)))
+    return capped(Verdict(losses, is_high & (losses > np.median(losses))), case)
 
 
 def margin(logits: jax.Array, labels: jax.Array) -> jax.Array:

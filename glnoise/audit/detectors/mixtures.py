@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special, stats
 
+from glnoise.audit.detectors.stacked import capped
 from glnoise.audit.detectors.verdict import Case, Verdict, at_labels
 
 _STEPS = 10
@@ -13,7 +14,7 @@ _STEPS = 10
 def beta_mixture(case: Case) -> Verdict:
     """Arazo et al., ICML 2019, on out-of-fold losses."""
     scores = beta_posterior(-np.log(at_labels(case.out_of_fold, case.given) + 1e-12))
-    return Verdict(scores, scores > 0.5)
+    return capped(Verdict(scores, scores > 0.5), case)
 
 
 def beta_posterior(losses: np.ndarray) -> np.ndarray:

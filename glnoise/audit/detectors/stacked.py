@@ -7,7 +7,13 @@ from glnoise.audit.detectors.verdict import Case, Verdict
 
 def stacked(case: Case) -> Verdict:
     chances = case.model.suspicion[case.is_given]
-    return Verdict(chances, best_expected_f1(chances))
+    return Verdict(chances, best_expected_f1(chances) & (not case.model.is_unclear))
+
+
+def capped(verdict: Verdict, case: Case) -> Verdict:
+    """With no more flags than the noise model gives. A cut in two splits even clean labels."""
+    places = np.argsort(np.argsort(np.where(verdict.flagged, -verdict.scores, np.inf)))
+    return verdict._replace(flagged=verdict.flagged & (places < stacked(case).flagged.sum()))
 
 
 def best_expected_f1(chances: np.ndarray) -> np.ndarray:

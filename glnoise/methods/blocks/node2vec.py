@@ -7,6 +7,7 @@ import optax
 from jraph import GraphsTuple
 
 from glnoise.graph import Scalar, node_mask
+from glnoise.graph.segments import add_at
 from glnoise.graph.walks import Walker
 from glnoise.methods.base import Array
 
@@ -49,11 +50,11 @@ def node2vec(
     def step(state: tuple, key: Array) -> tuple[tuple, None]:
         walk_key, fake_key = jax.random.split(key)
         fake = nodes[jax.random.randint(fake_key, (walks, length), 0, is_node.sum())]
-        real = fake.at[:, 1:].set(walker.walk(walk_key, fake[:, 0], length - 1))
+        real = jnp.column_stack([fake[:, 0], walker.walk(walk_key, fake[:, 0], length - 1)])
         visits, (table, moments) = jnp.concatenate([real, fake]), state
-        gradient = jnp.zeros_like(table).at[visits].add(jax.grad(loss)(table[visits]))
+        gradient = add_at(jnp.zeros_like(table), visits, jax.grad(loss)(table[visits]))
         change, moments = adam.update(gradient, moments)
-        is_touched = jnp.zeros((size, 1), bool).at[visits].set(True)
+        is_touched = add_at(jnp.zeros(size), visits, jnp.ones(visits.shape))[:, None] > 0
         stepped = optax.apply_updates(table, change), moments
         lazily = jax.tree.map(
             lambda a, b: jnp.where(is_touched, a, b) if a.ndim else a, stepped, state

@@ -1,10 +1,10 @@
 """A linear classifier on embeddings that were learned without labels."""
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
-from jraph import GraphsTuple
 
-from glnoise import runtime
 from glnoise.graph.features import unit_rows
 from glnoise.methods.base import Array, Method, Schedule, State, Task, Terms
 
@@ -12,19 +12,18 @@ _COSTS = 21
 _NEWTON_STEPS = 4
 
 
-def probe(encoder: Method, num_classes: int, select: str) -> Method:
+def probe(encoder: Method, num_classes: int, schedule: Schedule) -> Method:
     """One-against-rest logistic regression, ½‖w‖² + κΣ log(1 + e^(∓wᵀz)), on unit embeddings.
 
     Epoch t solves it for κ = 2^(t − 10), from the solution before, so validation chooses κ.
-    The `encoder`, whose `predict` gives the embeddings, is trained once for a graph and serves all
-    runs. It has no label, and so nothing to select by.
+    Each run trains the `encoder`, whose `predict` gives the embeddings. It gets no label, and so
+    has nothing to select by.
     """
 
-    @runtime.jit
-    def prepare(graph: GraphsTuple) -> Array:
-        init_key, epoch_key = jax.random.split(jax.random.key(0))
-        nobody = jnp.zeros(graph.nodes.shape[0], bool)
-        task = Task(graph, jnp.full(len(nobody), -1), nobody, nobody)
+    def setup(key: Array, task: Task) -> Array:
+        init_key, epoch_key = jax.random.split(key)
+        nobody = jnp.zeros_like(task.train)
+        task = Task(task.graph, jnp.full(len(nobody), -1), nobody, nobody)
 
         def epoch(number: Array, state: State) -> State:
             return encoder.step(jax.random.fold_in(epoch_key, number), state, task, number)[0]
@@ -34,11 +33,11 @@ def probe(encoder: Method, num_classes: int, select: str) -> Method:
         return jnp.column_stack([z, jnp.ones(len(z))])
 
     def init(key: Array, task: Task) -> Array:
-        return jnp.zeros((num_classes, task.prepared.shape[1]))
+        return jnp.zeros((num_classes, task.derived.shape[1]))
 
     def step(key: Array, weights: Array, task: Task, epoch: Array) -> tuple[Array, Terms]:
         ids, used = task.listed()
-        z, cost = task.prepared[ids], used * 2.0 ** (epoch - 10)
+        z, cost = task.derived[ids], used * task.weights(num_classes)[ids] * 2.0 ** (epoch - 10)
         signs = 2 * jax.nn.one_hot(task.labels[ids], num_classes, axis=0) - 1
 
         def newton(w: Array, sign: Array) -> Array:
@@ -54,5 +53,5 @@ def probe(encoder: Method, num_classes: int, select: str) -> Method:
             "penalty": jnp.square(weights).sum() / 2,
         }
 
-    schedule = Schedule(_COSTS, select=select)
-    return Method(init, step, lambda w, task: task.prepared @ w.T, schedule, prepare=prepare)
+    schedule = dataclasses.replace(schedule, epochs=_COSTS, patience=0)
+    return Method(init, step, lambda w, task: task.derived @ w.T, schedule, setup=setup)

@@ -8,6 +8,7 @@ from glnoise.errors import choose
 from glnoise.graph import Scalar
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks import ranking
+from glnoise.methods.blocks.phases import fitted
 from glnoise.methods.blocks.terms import given_label_loss
 from glnoise.methods.supervised import Params, Training, descend, supervised, with_dropout
 from glnoise.models import Model
@@ -43,7 +44,7 @@ def curriculum(
     length: int,
 ) -> Method:
     """Trains on the easiest share of the labels, which grows from `start` to all in `length`."""
-    share = choose("pacing", pacing, ranking.PACINGS)
+    share, length = choose("pacing", pacing, ranking.PACINGS), fitted(length, training)
 
     def setup(key: Array, task: Task) -> tuple[Syllabus, Array]:
         syllabus = judge(key, task)
@@ -55,4 +56,4 @@ def curriculum(
         logits = with_dropout(model, key, params, task.graph)
         return {"curriculum": given_label_loss(logits, task, syllabus.trusted & (ranks < count))}
 
-    return descend(model, training, terms)._replace(setup=setup)
+    return descend(model, training, terms)._replace(setup=setup, warmup=length)

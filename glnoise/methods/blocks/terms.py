@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from glnoise.graph import Scalar
-from glnoise.losses import CrossEntropy, masked_mean
+from glnoise.losses import CrossEntropy
 from glnoise.methods.base import Array, Task
 
 
@@ -17,7 +17,7 @@ def cross_entropy(logits: Array, labels: Array) -> Array:
 
 def given_label_loss(logits: Array, task: Task, among: Array | bool = True) -> Array:
     """The mean cross entropy over the training nodes, or over those of them `among`."""
-    return masked_mean(cross_entropy(logits, task.labels), task.train & among)
+    return task.mean(cross_entropy(logits, task.labels), logits.shape[1], among)
 
 
 def soft_cross_entropy(logits: Array, targets: Array) -> Array:

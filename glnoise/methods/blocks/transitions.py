@@ -13,13 +13,19 @@ def uniform_matrix(num_classes: int, rate: Scalar) -> Array:
 
 
 def from_anchors(logits: Array, among: Array, quantile: Scalar) -> Array:
-    """Row c is the prediction for class c's anchor: the node at this quantile of its p_c."""
+    """Row c is the prediction for c's anchor: at this quantile of p_c, of the nodes predicted as c.
+
+    Over all nodes, the 97th percentile would lie outside any class that has under 3% of them.
+    """
     # The log-odds rank like the probabilities, but do not saturate into ties.
     is_other = ~jnp.eye(logits.shape[1], dtype=bool)
     odds = logits - jax.vmap(lambda m: jax.nn.logsumexp(logits, 1, where=m), out_axes=1)(is_other)
     best_first = jnp.argsort(jnp.where(among[:, None], -odds, jnp.inf), axis=0)
-    place = jnp.round((1 - quantile) * (among.sum() - 1)).astype(int)
-    return jax.nn.softmax(logits[best_first[place]])
+    sizes = (jax.nn.one_hot(logits.argmax(axis=1), len(is_other)) * among[:, None]).sum(axis=0)
+    places = jnp.round((1 - quantile) * jnp.maximum(sizes - 1, 0)).astype(int)
+    anchors = best_first[places, jnp.arange(len(places))]
+    # A class that is never predicted has no anchor, and is left uncorrected.
+    return jnp.where(sizes[:, None] > 0, jax.nn.softmax(logits[anchors]), ~is_other)
 
 
 def from_confusion(logits: Array, labels: Array) -> Array:

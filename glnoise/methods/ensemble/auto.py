@@ -66,7 +66,11 @@ def auto(
             revisions = jnp.concatenate([revisions, _smoothed(task, revisions[0])[None]])
         return _weighed(key, task, revisions, sharpness)
 
-    return _showing()._replace(setup=setup, prepare=lambda graph: describe(graph, views))
+    return _showing()._replace(
+        schedule=Schedule(1, select="last", class_balance=training.class_balance),
+        setup=setup,
+        prepare=lambda graph: describe(graph, views),
+    )
 
 
 def _weighed(key: Array, task: Task, members: Array, sharpness: Weight) -> Array:
@@ -94,5 +98,5 @@ def _showing(logits: Array | None = None) -> Method:
         lambda key, task: (),
         lambda key, state, task, epoch: ((), {}),
         lambda state, task: task.derived if logits is None else logits,
-        Schedule(1),
+        Schedule(1, select="last"),
     )

@@ -18,8 +18,8 @@ _DECAYS, _PULLS, _BALANCES = np.array([[6e-4, 3e-3, 8e-3], [0.15, 0.5, 1], [0.6,
 
 
 def label_shares(task: Task, num_classes: int) -> Array:
-    """Each class's share of the training labels, which is never zero."""
-    counts = jax.nn.one_hot(task.labels, num_classes).sum(axis=0) + 1
+    """Each class's share of the training labels' weight, which is never zero."""
+    counts = task.weights(num_classes) @ jax.nn.one_hot(task.labels, num_classes) + 1
     return counts / counts.sum()
 
 
@@ -28,6 +28,7 @@ def classify(task: Task, num_classes: int, q: Positive, unlabelled: Weight, step
     # Nodes lie along the last axis, where a CPU vectorises.
     given = jax.nn.one_hot(task.labels, num_classes, axis=0)
     prior = label_shares(task, num_classes)
+    log_weights = jnp.log(jnp.where(task.train, task.weights(num_classes), 1))
     nodes = node_mask(task.graph) / node_mask(task.graph).sum()
     optimiser = optax.sgd(6.0, momentum=0.8)
 
@@ -40,7 +41,8 @@ def classify(task: Task, num_classes: int, q: Positive, unlabelled: Weight, step
         log_p = predict(weights, view)
         p = jnp.exp(log_p)
         # The logarithm keeps the direction of GCE's gradient, and frees its size from C.
-        fit = -jax.nn.logsumexp(q * (log_p * given).sum(axis=1), axis=1, where=task.train) / q
+        powers = q * (log_p * given).sum(axis=1)
+        fit = -jax.nn.logsumexp(powers + log_weights, axis=1, where=task.train) / q
         entropy, shares = -(p * log_p).sum(axis=1) @ nodes, p @ nodes
         imbalance = (shares * jnp.log(shares / prior + 1e-12)).sum(axis=1)
         decay = _DECAYS / 2 * jnp.square(weights).sum(axis=(1, 2))

@@ -94,7 +94,7 @@ def bgrl(
     def embed(state: _Bootstrap, task: Task) -> Array:
         return network.apply(state.learned[0], task.graph)
 
-    return probe(Method(init, step, embed, Schedule(pre_epochs)), num_classes, schedule.select)
+    return probe(Method(init, step, embed, Schedule(pre_epochs)), num_classes, schedule)
 
 
 def _falling(progress: Array) -> Array:

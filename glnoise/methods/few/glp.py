@@ -25,7 +25,8 @@ def glp(
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         ids, used = task.listed()
         logits = with_dropout(model, key, params, rows(task.prepared[ids]))
-        return {"supervised": masked_mean(cross_entropy(logits, task.labels[ids]), used)}
+        weights = used * task.weights(model.num_classes)[ids]
+        return {"supervised": masked_mean(cross_entropy(logits, task.labels[ids]), weights)}
 
     return minimise(
         training,

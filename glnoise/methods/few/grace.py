@@ -69,4 +69,4 @@ def grace(
         return {"contrast": info_nce(u, v, nodes, sample, temperature, within_view=True)}
 
     training = Training(pre_epochs, lr=pre_lr, weight_decay=pre_decay)
-    return probe(with_side_outputs(network, training, terms), num_classes, schedule.select)
+    return probe(with_side_outputs(network, training, terms), num_classes, schedule)

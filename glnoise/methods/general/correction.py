@@ -2,7 +2,8 @@
 
 A first network estimates the transition matrix T, and a fresh one learns from the corrected loss.
 Both take `pre_epochs`, the first network's training, and `anchor_quantile`: row c of T is its
-prediction for the node at this quantile of the probability of c.
+prediction for the node at this quantile among those that it predicts as c. Validation selects its
+epoch, since a network that has memorised its labels gives the identity, and so no correction.
 """
 
 import dataclasses
@@ -13,29 +14,28 @@ import jax.numpy as jnp
 
 from glnoise.graph import node_mask
 from glnoise.limits import Count, Share
-from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks import transitions
-from glnoise.methods.blocks.stages import pretrained_logits
 from glnoise.methods.blocks.terms import soft_cross_entropy
-from glnoise.methods.supervised import Params, Training, descend, with_dropout
+from glnoise.methods.supervised import Params, Training, descend, supervised, with_dropout
 from glnoise.models import Model
 
 
 def forward(
-    model: Model, training: Training, *, pre_epochs: Count = 200, anchor_quantile: Share = 1.0
+    model: Model, training: Training, *, pre_epochs: Count = 200, anchor_quantile: Share = 0.97
 ) -> Method:
     """Trains on −log (pT)ᵧ."""
 
     def loss(logits: Array, labels: Array, matrix: Array) -> Array:
-        p = jnp.clip(jax.nn.softmax(logits), 1e-5, 1 - 1e-5)
-        return transitions.forward_loss(p, labels, matrix)
+        # In logarithms, a label that the network has written off still has a gradient.
+        log_chances = jnp.log(jnp.maximum(matrix.T[labels], 1e-30))
+        return -jax.nn.logsumexp(jax.nn.log_softmax(logits) + log_chances, axis=1)
 
     return _corrected(model, training, pre_epochs, anchor_quantile, lambda matrix: matrix, loss)
 
 
 def backward(
-    model: Model, training: Training, *, pre_epochs: Count = 200, anchor_quantile: Share = 1.0
+    model: Model, training: Training, *, pre_epochs: Count = 200, anchor_quantile: Share = 0.97
 ) -> Method:
     """Trains on Σ_c T⁺[y, c]·CE(c), whose expectation is the clean loss. It may be negative."""
 
@@ -57,13 +57,12 @@ def _corrected(
     loss: Callable[[Array, Array, Array], Array],
 ) -> Method:
     def setup(key: Array, task: Task) -> Array:
-        logits = pretrained_logits(key, model, training, task, pre_epochs)
+        first = supervised(model, dataclasses.replace(training, epochs=pre_epochs))
+        logits = first.logits(task.fit(key, first, task), task)
         return convert(transitions.from_anchors(logits, node_mask(task.graph), quantile))
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         logits = with_dropout(model, key, params, task.graph)
-        return {"corrected": masked_mean(loss(logits, task.labels, task.derived), task.train)}
+        return {"corrected": task.mean(loss(logits, task.labels, task.derived), model.num_classes)}
 
-    # NoisyGL divides this loss by C. Under Adam, that is the same as C times the weight decay.
-    second = dataclasses.replace(training, weight_decay=training.weight_decay * model.num_classes)
-    return descend(model, second, terms)._replace(setup=setup)
+    return descend(model, training, terms)._replace(setup=setup)

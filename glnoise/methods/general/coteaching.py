@@ -1,10 +1,10 @@
 """Co-teaching (Han et al., NeurIPS 2018)."""
 
 from glnoise.limits import Epoch, Rate
-from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks import ranking
 from glnoise.methods.blocks.networks import peers
+from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import cross_entropy
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
@@ -15,7 +15,7 @@ def coteaching(
     training: Training,
     *,
     forget_rate: Rate = 0.2,
-    ramp: Epoch = 10,
+    ramp: Epoch = Phase(10, of=20),
     disagreement: bool = False,
 ) -> Method:
     """Each of two networks learns from the labels that the other finds easiest.
@@ -25,6 +25,7 @@ def coteaching(
       ramp: That share rises from zero over so many epochs.
       disagreement: Choose only where the networks disagree, as Co-teaching+ does.
     """
+    ramp = fitted(ramp, training)
 
     def terms(key: Array, first: Array, second: Array, task: Task, epoch: Array) -> Terms:
         pool = task.train
@@ -33,6 +34,9 @@ def coteaching(
         count = ranking.count_of(pool, 1 - forget_rate * ranking.progress(epoch, ramp))
         losses = [cross_entropy(logits, task.labels) for logits in (first, second)]
         easy = [ranking.smallest(own, pool, count, task.max_train) for own in losses]
-        return {"first": masked_mean(losses[0], easy[1]), "second": masked_mean(losses[1], easy[0])}
+        return {
+            "first": task.mean(losses[0], model.num_classes, easy[1]),
+            "second": task.mean(losses[1], model.num_classes, easy[0]),
+        }
 
-    return peers(model, training, terms)._replace(reach=model.reach)
+    return peers(model, training, terms)._replace(reach=model.reach, warmup=ramp)

@@ -3,10 +3,10 @@
 import jax.numpy as jnp
 
 from glnoise.limits import Count, Positive, Rate, Share
-from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks import ranking
 from glnoise.methods.blocks.networks import peers
+from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import cross_entropy, symmetric_kl
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
@@ -18,7 +18,7 @@ def jocor(
     *,
     agreement: Share = 0.1,
     forget_rate: Rate = 0.2,
-    ramp: Count = 10,
+    ramp: Count = Phase(10, of=20),
     exponent: Positive = 1.0,
 ) -> Method:
     """Two networks learn to agree, and from the labels on which their joint loss is smallest.
@@ -28,6 +28,7 @@ def jocor(
       forget_rate: The share of the labels that is left out. It is never the true noise rate.
       ramp: Over so many epochs, that share first rises from zero to `forget_rate ** exponent`.
     """
+    ramp = fitted(ramp, training)
 
     def terms(key: Array, first: Array, second: Array, task: Task, epoch: Array) -> Terms:
         fit = cross_entropy(first, task.labels) + cross_entropy(second, task.labels)
@@ -35,6 +36,9 @@ def jocor(
         rising = forget_rate**exponent * ranking.progress(epoch, ramp - 1)
         count = ranking.count_of(task.train, 1 - jnp.where(epoch < ramp, rising, forget_rate))
         easy = ranking.smallest(fit + gap, task.train, count, task.max_train)
-        return {"supervised": masked_mean(fit, easy), "agreement": masked_mean(gap, easy)}
+        return {
+            "supervised": task.mean(fit, model.num_classes, easy),
+            "agreement": task.mean(gap, model.num_classes, easy),
+        }
 
-    return peers(model, training, terms)._replace(reach=model.reach)
+    return peers(model, training, terms)._replace(reach=model.reach, warmup=ramp)

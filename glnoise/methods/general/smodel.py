@@ -4,7 +4,6 @@ import jax
 import jax.numpy as jnp
 
 from glnoise.limits import Epoch, Rate
-from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks import transitions
 from glnoise.methods.blocks.stages import pretrained_logits
@@ -32,7 +31,7 @@ def smodel(
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         p = jax.nn.softmax(with_dropout(model, key, params["network"], task.graph))
         losses = transitions.forward_loss(p, task.labels, jax.nn.softmax(params["noise"]))
-        return {"adapted": masked_mean(losses, task.train)}
+        return {"adapted": task.mean(losses, model.num_classes)}
 
     return minimise(
         training, init, terms, lambda params, task: model.apply(params["network"], task.graph)

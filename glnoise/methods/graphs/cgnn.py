@@ -2,18 +2,31 @@
 
 from typing import Any
 
+import flax.linen as nn
 import jax
+from jraph import GraphsTuple
 
 from glnoise.graph import node_mask, views, whole
 from glnoise.graph.features import unit_rows
 from glnoise.limits import Count, Epoch, Positive, Share, Weight
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks.memory import remembering
+from glnoise.methods.blocks.networks import with_side_outputs
 from glnoise.methods.blocks.pairs import Sample, info_nce
+from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import at_label, given_label_loss, predicted_at
-from glnoise.methods.supervised import Descent, Params, Training, descend, with_dropout
-from glnoise.models import Model
+from glnoise.methods.supervised import Descent, Params, Training, with_dropout
+from glnoise.models import Linear, Model
 from glnoise.runtime.batching import when
+
+
+class _Embedded(Model):
+    encoder: Model
+
+    @nn.compact
+    def __call__(self, graph: GraphsTuple, train: bool = False) -> tuple[Array, Array]:
+        h = self.encoder(graph, train)
+        return Linear(self.num_classes, fan_in=True, name="head")(h), h
 
 
 def cgnn(
@@ -24,7 +37,8 @@ def cgnn(
     temperature: Positive = 0.5,
     negatives: Count = 256,
     threshold: Share = 0.8,
-    warmup: Epoch = 180,
+    warmup: Epoch = Phase(180, of=200),
+    embedding: Count = 64,
 ) -> Method:
     """Contrasts two views, and late in training lets similar neighbours overrule a label.
 
@@ -34,34 +48,37 @@ def cgnn(
       negatives: The nodes that it samples each epoch.
       threshold: Both the cosine that makes a neighbour similar, and the share that must be so.
       warmup: The epochs before labels are corrected.
+      embedding: The width of the model's output, which is contrasted and feeds the class head.
     """
+    warmup = fitted(warmup, training)
+    network = _Embedded(model.num_classes, model.clone(num_classes=embedding))
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         keys, graph, nodes = jax.random.split(key, 5), task.graph, node_mask(task.graph)
         fewer_edges = views.drop_edges(keys[0], graph, 0.5, both_ways=True)
         fewer_features = views.mask_features(keys[1], graph, 0.5, columns=False)
-        u = with_dropout(model, keys[2], params, fewer_edges)
-        v = with_dropout(model, keys[3], params, fewer_features)
+        logits, u = with_dropout(network, keys[2], params, fewer_edges)
+        _, v = with_dropout(network, keys[3], params, fewer_features)
         sample = Sample.of(keys[4], nodes, negatives)
         return {
-            "supervised": given_label_loss(u, task._replace(labels=task.memory)),
+            "supervised": given_label_loss(logits, task._replace(labels=task.memory)),
             "contrast": contrast * info_nce(u, v, nodes, sample, temperature, within_view=False),
         }
 
     def correct(state: Descent, task: Task, epoch: Array) -> Array:
         def corrected() -> Array:
-            logits: Any = model.apply(state.params, task.graph)
-            return overruled(logits, task._replace(labels=task.memory), threshold)
+            outputs: Any = network.apply(state.params, task.graph)
+            return overruled(outputs[0], outputs[1], task._replace(labels=task.memory), threshold)
 
         return when(epoch >= warmup, corrected, task.memory)
 
-    method = descend(model, training, terms)
+    method = with_side_outputs(network, training, terms)._replace(warmup=warmup)
     return remembering(method, lambda state, task: task.labels, before_step=correct)
 
 
-def overruled(logits: Array, task: Task, threshold: Share) -> Array:
+def overruled(logits: Array, h: Array, task: Task, threshold: Share) -> Array:
     """The training labels, each replaced by its neighbours' majority if they resemble the node."""
-    hop, directions = whole(task.graph), unit_rows(logits)
+    hop, directions = whole(task.graph), unit_rows(h)
     classes = predicted_at(~task.train, logits, task.labels)
     one_hot = jax.nn.one_hot(classes, logits.shape[1])
     edges = hop.adjacency

@@ -14,6 +14,7 @@ from glnoise.graph.features import unit_rows
 from glnoise.limits import Count, Epoch, Share, Weight
 from glnoise.methods.base import Array, Method, Task
 from glnoise.methods.blocks.clustering import group_means
+from glnoise.methods.blocks.phases import Phase
 from glnoise.methods.blocks.ranking import Pacing
 from glnoise.methods.blocks.stages import Syllabus, curriculum
 from glnoise.methods.blocks.terms import at_label, predicted_at
@@ -41,7 +42,7 @@ def clnode(
     global_weight: Weight = 1.0,
     pacing: Pacing = "geom",
     start: Share = 0.5,
-    ramp: Epoch = 50,
+    ramp: Epoch = Phase(50, of=100),
 ) -> Method:
     """Learns first from the nodes that are typical of their class and far from other classes.
 

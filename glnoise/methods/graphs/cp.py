@@ -1,12 +1,9 @@
 """Community-preserving self-supervision (Zhang, Hu, Shi and Wang, ICDM 2020)."""
 
-import functools
-
 import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
-from glnoise import runtime
 from glnoise.graph import node_mask
 from glnoise.limits import Count, Weight
 from glnoise.losses import masked_mean
@@ -49,17 +46,15 @@ def cp(
       community_weight: The weight of that head's cross entropy.
       all_nodes: Take that loss over all nodes, not only the training nodes.
       embedding: The width of the model's output, which feeds both heads.
-      walk_steps: The batches that node2vec trains on. One embedding serves all runs on a graph.
+      walk_steps: The batches that node2vec trains on.
     """
     network = _TwoHeads(model.num_classes, model.clone(num_classes=embedding), communities)
 
-    def prepare(graph: GraphsTuple) -> Array:
-        walks = -(-graph.nodes.shape[0] // _NODES_PER_WALK)
-        embed = functools.partial(node2vec, steps=walk_steps, walks=walks)
-        return runtime.jit(embed)(jax.random.key(0), graph)
-
     def setup(key: Array, task: Task) -> Array:
-        return k_means(key, task.prepared, node_mask(task.graph), communities)
+        (walk_key, cluster_key), graph = jax.random.split(key), task.graph
+        walks = -(-graph.nodes.shape[0] // _NODES_PER_WALK)
+        embeddings = node2vec(walk_key, graph, steps=walk_steps, walks=walks)
+        return k_means(cluster_key, embeddings, node_mask(graph), communities)
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         logits, community_logits = with_dropout(network, key, params, task.graph)
@@ -70,4 +65,4 @@ def cp(
             "community": community_weight * community,
         }
 
-    return with_side_outputs(network, training, terms)._replace(prepare=prepare, setup=setup)
+    return with_side_outputs(network, training, terms)._replace(setup=setup)

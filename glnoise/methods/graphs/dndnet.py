@@ -43,7 +43,7 @@ def dndnet(
     radius: Weight = 0.1,
     perturbed_share: Share = 0.369,
     consistency: Weight = 1.64,
-    confidence: Share = 1.0,
+    confidence: Share = 0.9,
     alignment: Weight = 1.12,
     temperature: Positive = 0.734,
     plain_vote: Share = 0.676,
@@ -58,7 +58,7 @@ def dndnet(
       perturbed_share: The perturbed pass's share of the labels' loss.
       consistency: The weight of the perturbed pass's loss on the plain pass's classes.
       confidence: The probability at which such a class counts. The authors' code compares a
-        logarithm with 0, so only those that round to 1 do.
+        logarithm with 0 by mistake, which is a `confidence` of 1 and counts hardly any.
       alignment: The weight of the loss on the mean prediction of a node's similar neighbours.
       temperature: Sharpens that mean.
       plain_vote: The plain pass's share of the predicted log-probabilities.
@@ -93,7 +93,8 @@ def dndnet(
         powers = similar.mean(jnp.exp(log_p)) / jnp.maximum(hop.degrees, 1)[:, None]
         powers **= 1 / temperature
         around = soft_cross_entropy(plain, powers / (powers.sum(axis=1, keepdims=True) + 1e-16))
-        labelled = task.train if perturb_all else task.listed().used
+        labelled = chosen(task.weights(model.num_classes), task)
+        labelled *= True if perturb_all else task.listed().used
         given = masked_mean(cross_entropy(shaken, chosen(task.labels, task)), labelled)
         named = {
             "plain": (1 - perturbed_share) * given_label_loss(plain, task),

@@ -18,6 +18,7 @@ from glnoise.methods.blocks import edge_prediction
 from glnoise.methods.blocks.diffusion import pagerank
 from glnoise.methods.blocks.mixture import lower_component
 from glnoise.methods.blocks.networks import init_each, with_hidden
+from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import at_label, sharpened, soft_cross_entropy
 from glnoise.methods.supervised import Params, Training, minimise, with_dropout
 from glnoise.models import GCN
@@ -77,7 +78,7 @@ def icgnn(
     iterations: Count = 16,
     neighbours: Count = 5,
     attribute_weight: Share = 0.85,
-    warmup: Count = 28,
+    warmup: Count = Phase(28, of=100),
     temperature: Positive = 1.0,
     discount: bool = False,
     pseudo: Weight = 1.0,
@@ -105,7 +106,7 @@ def icgnn(
       mixed: Pseudo-label only confident nodes, and take half of the target from their own class.
       confidence: With `mixed`, the probability that makes a node confident.
     """
-    encoder = edge_prediction.encoder(edge_hidden)
+    encoder, warmup = edge_prediction.encoder(edge_hidden), fitted(warmup, training)
 
     def setup(key: Array, task: Task) -> _Fixed:
         listed, hop = task.listed(), whole(task.graph)
@@ -146,12 +147,12 @@ def icgnn(
         kept = (clean + (1 - clean) * chances * (clean if discount else 1))[:, None]
         corrected = kept * given + (1 - kept) * targets[ids]
 
-        pupils = task.others
+        pupils, weights = task.others, used * task.weights(model.num_classes)[ids]
         if mixed:
             pupils &= p.max(axis=1) > confidence
             targets = (targets + jax.nn.one_hot(p.argmax(axis=1), model.num_classes)) / 2
         return {
-            "labels": masked_mean(soft_cross_entropy(gather(logits, ids), corrected), used),
+            "labels": masked_mean(soft_cross_entropy(gather(logits, ids), corrected), weights),
             "pseudo": pseudo * masked_mean(soft_cross_entropy(logits, targets), pupils),
             "edges": reconstruction * edge_prediction.reconstruction(e, task.graph, negatives),
         }
@@ -159,7 +160,7 @@ def icgnn(
     def logits(params: Params, task: Task) -> Any:
         return model.apply(params["classifier"], augment(params, task)[1])
 
-    return minimise(training, init, terms, logits)._replace(setup=setup)
+    return minimise(training, init, terms, logits)._replace(setup=setup, warmup=warmup)
 
 
 def _candidates(task: Task, count: int) -> _Added:

@@ -10,6 +10,7 @@ from glnoise.limits import Count, Epoch, Weight
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks.networks import peers
 from glnoise.methods.blocks.pairs import Sample
+from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import given_label_loss
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
@@ -20,7 +21,7 @@ def pignn(
     training: Training,
     *,
     pair_weight: Weight = 1.0,
-    warmup: Epoch = 200,
+    warmup: Epoch = Phase(200, of=400),
     negatives: Count = 128,
 ) -> Method:
     """The logits must also predict the edges, as far as a second network is sure of each pair.
@@ -30,6 +31,7 @@ def pignn(
       warmup: Up to this epoch all pairs count in full.
       negatives: Each epoch, every node is paired with a sample of so many.
     """
+    warmup = fitted(warmup, training)
 
     def terms(key: Array, logits: Array, estimate: Array, task: Task, epoch: Array) -> Terms:
         edges, nodes = whole(task.graph).adjacency, node_mask(task.graph)
@@ -59,4 +61,4 @@ def pignn(
             "estimator": pair_loss(linked, sampled, (1, 1, 1)),
         }
 
-    return peers(model, training, terms)
+    return peers(model, training, terms)._replace(warmup=warmup)

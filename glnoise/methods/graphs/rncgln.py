@@ -16,6 +16,7 @@ from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks.memory import remembering
 from glnoise.methods.blocks.networks import with_side_outputs
 from glnoise.methods.blocks.pairs import Sample
+from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.ranking import count_of
 from glnoise.methods.blocks.terms import soft_cross_entropy
 from glnoise.methods.supervised import Descent, Params, Training, with_dropout
@@ -43,7 +44,7 @@ def rncgln(
     order: Depth = 4,
     partners: Count = 128,
     anchors: Count = 256,
-    warmup: Epoch = 100,
+    warmup: Epoch = Phase(100, of=500),
     confidence: Share = 0.9,
     hard_confidence: Share = 0.95,
     prune_pairs: bool = True,
@@ -63,6 +64,7 @@ def rncgln(
       prune_pairs: Whether the pair weights are renewed, by multiplying them with the cosines.
       pruned_share: A node then keeps no more partners than the rest of this share of all nodes.
     """
+    warmup = fitted(warmup, training)
 
     def first(state: Descent, task: Task) -> _Beliefs:
         given = jax.nn.one_hot(task.labels, model.num_classes)
@@ -78,8 +80,9 @@ def rncgln(
         shares = (task.memory.pair_weights[ids] * near).sum(axis=1) / scores.sum(axis=1)
         # The authors' code takes the softmax twice.
         losses = soft_cross_entropy(jax.nn.softmax(logits), task.memory.targets)
+        taught = task._replace(labels=task.memory.targets.argmax(axis=1), train=task.memory.trained)
         return {
-            "supervised": masked_mean(losses, task.memory.trained),
+            "supervised": taught.mean(losses, model.num_classes),
             "contrast": -contrast * masked_mean(jnp.log(shares + 1e-8), weights > 0),
         }
 
@@ -102,7 +105,7 @@ def rncgln(
         is_due = improved[0] & (task.memory.epoch > warmup)
         return when(is_due, lambda: renew(logits, h, task), task.memory)
 
-    method = with_side_outputs(model, training, terms)
+    method = with_side_outputs(model, training, terms)._replace(warmup=warmup)
     return remembering(
         method._replace(prepare=lambda graph: strongest_pairs(graph, order, partners)),
         first,

@@ -15,6 +15,7 @@ from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks import edge_prediction, ranking
 from glnoise.methods.blocks.edge_prediction import linked
 from glnoise.methods.blocks.networks import both_with_dropout, init_each
+from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import confidence, cross_entropy, soft_cross_entropy, symmetric_kl
 from glnoise.methods.supervised import Params, Training, minimise
 from glnoise.models import GCN
@@ -41,35 +42,38 @@ def rtgnn(
     training: Training,
     *,
     edge_hidden: Count = 64,
-    edge_threshold: Weight = 0.05,
+    edge_threshold: Weight = 0.5,
     candidates: Count = 100,
     negatives: Weight = 100.0,
     confidence: Share = 0.95,
     reconstruction: Weight = 1.0,
     agreement: Weight = 0.1,
     doubtful_weight: Weight = 0.1,
+    ramp: Count = Phase(200, of=200),
 ) -> Method:
     """Two peers on an augmented graph sort the labels into clean, relabelled and doubtful.
 
     Args:
       edge_hidden: The width of the edge predictor.
-      edge_threshold: A lower predicted weight is zero.
-      candidates: A node may hear so many of the other kind, labelled or not, by their features.
+      edge_threshold: A lower predicted weight is zero. At the authors' 0.05, the added edges drown
+        out a sparse graph's own.
+      candidates: A node may send to so many of the other kind, labelled or not, by their features.
       negatives: Non-edges a node, in the edge predictor's loss.
       confidence: A node is pseudo-labelled where the peers' geometric mean is above this.
       reconstruction: The weight of the edge predictor's loss.
       agreement: The weight of agreement between the peers, and between neighbours.
       doubtful_weight: The weight of a label that is neither clean nor relabelled.
+      ramp: Over so many epochs, the share of the labels that count as clean falls to a half.
     """
-    encoder = edge_prediction.encoder(edge_hidden)
+    encoder, ramp = edge_prediction.encoder(edge_hidden), fitted(ramp, training)
 
     def setup(key: Array, task: Task) -> Links:
         listed = task.listed()
         allowed = task.others[:, None] & listed.used
         similarities = cosines(task.graph.nodes, listed.ids)
         is_new = edge_prediction.unlinked(task.graph, listed)
-        outward = edge_prediction.most_similar(similarities, allowed, candidates)
-        inward = edge_prediction.most_similar(similarities.T, allowed.T, candidates).T
+        inward = edge_prediction.most_similar(similarities, allowed, candidates)
+        outward = edge_prediction.most_similar(similarities.T, allowed.T, candidates).T
         return Links(listed.ids, outward & is_new, inward & is_new)
 
     def init(key: Array, task: Task) -> Params:
@@ -86,11 +90,11 @@ def rtgnn(
         first, second = both_with_dropout(model, key, params, graph)
         verdict, gap = _Verdict.of(first, second), agreement * symmetric_kl(first, second)
         losses = cross_entropy(first, task.labels) + cross_entropy(second, task.labels)
-        governed = _govern(losses, verdict, task, epoch / training.epochs, doubtful_weight)
+        governed = _govern(losses, verdict, task, ranking.progress(epoch, ramp), doubtful_weight)
         confident = task.others & verdict.agree & (verdict.sureness > confidence**2)
         around = _neighbour_gap(whole(graph), first) + _neighbour_gap(whole(graph), second)
         return {
-            "labels": masked_mean(jnp.where(epoch > 0, governed + gap, losses), task.train),
+            "labels": task.mean(jnp.where(epoch > 0, governed + gap, losses), model.num_classes),
             "pseudo": masked_mean(verdict.loss + gap, confident),
             "edges": reconstruction * edge_prediction.reconstruction(e, task.graph, negatives),
             "neighbours": agreement * masked_mean(around, task.train),
@@ -101,7 +105,7 @@ def rtgnn(
         logits: Any = [model.apply(params[peer], graph) for peer in ("first", "second")]
         return jnp.logaddexp(*map(jax.nn.log_softmax, logits)) - math.log(2)
 
-    return minimise(training, init, terms, mean_prediction)._replace(setup=setup)
+    return minimise(training, init, terms, mean_prediction)._replace(setup=setup, warmup=ramp // 2)
 
 
 def _govern(losses: Array, verdict: _Verdict, task: Task, done: Array, doubtful: Weight) -> Array:

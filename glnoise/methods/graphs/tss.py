@@ -7,6 +7,7 @@ from glnoise.graph import node_mask, whole
 from glnoise.limits import Count, Epoch, Rate, Share
 from glnoise.methods.base import Array, Method, Task
 from glnoise.methods.blocks.diffusion import pagerank
+from glnoise.methods.blocks.phases import Phase
 from glnoise.methods.blocks.ranking import Pacing
 from glnoise.methods.blocks.stages import Syllabus, curriculum, pretrained_logits
 from glnoise.methods.supervised import Training
@@ -22,7 +23,7 @@ def tss(
     pre_epochs: Count = 400,
     pacing: Pacing = "linear",
     start: Share = 0.25,
-    ramp: Epoch = 400,
+    ramp: Epoch = Phase(400, of=500),
 ) -> Method:
     """Learns first from the nodes that lie on few paths between classes.
 

@@ -11,6 +11,7 @@ from glnoise.limits import Count, Epoch, Share, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks.networks import with_hidden
+from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import at_label, cross_entropy, predicted_at
 from glnoise.methods.supervised import Params, Training, descend, with_dropout
 from glnoise.models import GCN
@@ -23,7 +24,7 @@ def unionnet(
     correction: Share = 0.5,
     prior: Weight = 2.0,
     walk_length: Count = 10,
-    warmup: Epoch = 40,
+    warmup: Epoch = Phase(40, of=100),
 ) -> Method:
     """The nodes on a random walk vote on each label, which is then reweighted and corrected.
 
@@ -33,6 +34,7 @@ def unionnet(
       walk_length: How many nodes vote.
       warmup: Epochs of plain cross entropy.
     """
+    warmup = fitted(warmup, training)
 
     def setup(key: Array, task: Task) -> tuple[Listed, Walker]:
         return task.listed(), Walker.on(task.graph)
@@ -52,14 +54,15 @@ def unionnet(
         labels, is_warm = task.labels[ids], epoch >= warmup
         trust = jnp.where(is_warm, (1 - correction) * at_label(votes, labels), 1)
         corrected = votes.max(axis=1) * cross_entropy(logits, votes.argmax(axis=1))
-        shares = used / jnp.maximum(used.sum(), 1)
+        weights = used * task.weights(model.num_classes)[ids]
+        shares = weights / jnp.maximum(weights.sum(), 1)
         frequencies = shares @ jax.nn.one_hot(labels, model.num_classes)
         predicted = jnp.maximum(shares @ jax.nn.softmax(logits), 1e-12)
         drift = (xlogy(frequencies, frequencies) - frequencies * jnp.log(predicted)).sum()
         return {
-            "reweighted": masked_mean(trust * cross_entropy(logits, labels), used),
-            "corrected": is_warm * correction * masked_mean(corrected, used),
+            "reweighted": masked_mean(trust * cross_entropy(logits, labels), weights),
+            "corrected": is_warm * correction * masked_mean(corrected, weights),
             "prior": is_warm * prior * drift,
         }
 
-    return descend(model, training, terms)._replace(setup=setup)
+    return descend(model, training, terms)._replace(setup=setup, warmup=warmup)

@@ -9,10 +9,10 @@ from jraph import GraphsTuple
 from glnoise.graph import Hop, whole
 from glnoise.graph.layout import on_host
 from glnoise.limits import Count, Positive
-from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks.clustering import group_means
 from glnoise.methods.blocks.quotas import best_of_each, quotas
+from glnoise.methods.blocks.rounds import with_labels
 from glnoise.methods.blocks.terms import soft_cross_entropy
 from glnoise.methods.supervised import Params, Training, descend, with_dropout
 from glnoise.models import Model
@@ -36,7 +36,8 @@ def cotraining(
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         losses = soft_cross_entropy(with_dropout(model, key, params, task.graph), task.derived)
-        return {"supervised": masked_mean(losses, task.derived.any(axis=1))}
+        labels = jnp.where(task.derived.any(axis=1), task.derived.argmax(axis=1), -1)
+        return {"supervised": with_labels(task, labels).mean(losses, model.num_classes)}
 
     return descend(model, training, terms)._replace(prepare=components, setup=setup)
 

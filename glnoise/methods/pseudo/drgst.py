@@ -36,7 +36,8 @@ def drgst(
         gains, matrix = task.memory
         p = jax.nn.softmax(with_dropout(model, key, params, task.graph))
         weights = (gains + 1e-6) / masked_mean(gains + 1e-6, task.train)
-        return {"weighted": masked_mean(weights * forward_loss(p, task.labels, matrix), task.train)}
+        losses = weights * forward_loss(p, task.labels, matrix)
+        return {"weighted": task.mean(losses, model.num_classes)}
 
     learner = descend(model, training, terms)
 

@@ -1,0 +1,156 @@
+"""A checksum of a user's code and of all that it refers to, so that an edit makes a new version.
+
+It reads the objects in memory, not their files, which may have changed since they were imported.
+Installed libraries count by name alone.
+"""
+
+import dis
+import functools
+import hashlib
+import importlib.util
+import site
+import sys
+import sysconfig
+import types
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import scipy.sparse
+
+_LIBRARIES = (
+    *(Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")),
+    *(Path(folder).resolve() for folder in [*site.getsitepackages(), site.getusersitepackages()]),
+    Path(__file__).resolve().parents[1],
+)
+# These tell where code stands or what it says of itself, and not what it does.
+_INCIDENTAL = {"__doc__", "__module__", "__firstlineno__", "__static_attributes__", "_abc_impl"}
+_INCIDENTAL |= {"__slotnames__", "__annotate_func__", "__annotations_cache__"}
+
+
+def fingerprint(thing: Any) -> str:
+    """Twelve hex digits, the same in every process of one version of Python.
+
+    >>> fingerprint(lambda x: x + 1) == fingerprint(lambda x: x + 1) != fingerprint(lambda x: x + 2)
+    True
+    """
+    digest, pending = hashlib.sha256(), [thing]
+    # Holding each object keeps its id from being used again.
+    seen: dict[int, Any] = {}
+    while pending:
+        item = pending.pop()
+        if isinstance(item, bytes):
+            digest.update(item)
+        elif isinstance(item, str | int | float | complex | range | slice | Path | None):
+            digest.update(f"{item!r},".encode())
+        elif isinstance(item, tuple):
+            pending += [*item, len(item)]
+        elif id(item) not in seen:
+            seen[id(item)] = item
+            pending.append(tuple(_parts(item)))
+    return digest.hexdigest()[:12]
+
+
+def is_users(module_name: str | None) -> bool:
+    """Whether a module is a script, a notebook or a file outside the installed libraries."""
+    module = sys.modules.get(module_name or "")
+    if file := getattr(module, "__file__", None):
+        return _is_users_file(file)
+    return module is None or module_name == "__main__"
+
+
+@functools.cache
+def _is_users_file(file: str) -> bool:
+    return not any(map(Path(file).resolve().is_relative_to, _LIBRARIES))
+
+
+def _parts(item: Any) -> Iterator[Any]:
+    match item:
+        case np.ndarray() | np.generic() | jax.Array():
+            if isinstance(item, jax.Array) and jax.dtypes.issubdtype(
+                item.dtype, jax.dtypes.prng_key
+            ):
+                item = jax.random.key_data(item)
+            array = np.asarray(item)
+            yield from (str(array.dtype), array.shape)
+            yield array.tolist() if array.dtype == object else array.tobytes()
+        case Mapping():
+            yield from item.items()
+        case list():
+            yield from item
+        case set() | frozenset():
+            yield from sorted(map(fingerprint, item))
+        case types.CodeType():
+            yield from (item.co_code, item.co_names, item.co_consts)
+        case types.FunctionType():
+            yield from _of_function(item)
+        case types.MethodType():
+            yield from (item.__func__, item.__self__)
+        case functools.partial():
+            yield from (item.func, item.args, item.keywords)
+        case property():
+            yield item.fget
+        case types.ModuleType():
+            yield item.__name__
+            own = vars(item) if is_users(item.__name__) else {}
+            yield from sorted((n, x) for n, x in own.items() if not n.startswith("__"))
+        case type():
+            yield item.__qualname__
+            if is_users(item.__module__):
+                yield item.__bases__
+                yield from sorted((n, x) for n, x in vars(item).items() if n not in _INCIDENTAL)
+        case _:
+            yield from _of_instance(item)
+
+
+def _of_instance(item: Any) -> Iterator[Any]:
+    yield type(item)
+    if scipy.sparse.issparse(item):
+        entries = item.tocoo()
+        yield from (entries.coords, entries.data)
+    elif hasattr(type(item), "__array__"):  # Such as a DataFrame.
+        yield np.asarray(item)
+    elif callable(item) and hasattr(item, "__wrapped__"):  # Such as a jitted function.
+        yield item.__wrapped__
+    elif is_users(type(item).__module__) or hasattr(type(item), "__dataclass_fields__"):
+        yield from sorted(getattr(item, "__dict__", {}).items())
+    else:
+        # A library's object may hold caches and handles, which differ between processes.
+        yield getattr(item, "__name__", None)
+
+
+def _of_function(function: types.FunctionType) -> Iterator[Any]:
+    yield from (function.__qualname__, getattr(function, "__wrapped__", None))
+    is_own = is_users(function.__globals__.get("__name__"))
+    # A library's inner function, such as an optimiser's, holds the user's choices in its closure.
+    if is_own or not hasattr(function, "__wrapped__"):
+        yield from (cell.cell_contents for cell in function.__closure__ or () if _is_set(cell))
+    if not is_own:
+        return
+    yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
+    for instruction in _instructions(function.__code__):
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield function.__globals__.get(instruction.argval)
+        elif instruction.opname == "IMPORT_NAME":
+            yield from _imported_later(instruction.argval or function.__globals__["__package__"])
+
+
+def _is_set(cell: types.CellType) -> bool:
+    return cell != types.CellType()
+
+
+def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _instructions(constant)
+
+
+def _imported_later(name: str) -> Iterator[types.ModuleType]:
+    """A user's module that a function imports only when it runs."""
+    top = name.partition(".")[0]
+    spec = sys.modules[top].__spec__ if top in sys.modules else importlib.util.find_spec(top)
+    if spec and spec.has_location and _is_users_file(spec.origin):
+        yield importlib.import_module(name)
