@@ -52,7 +52,7 @@ def tune() -> None:
     for before, best in zip(candidates, results, strict=True):
         changed = [f"{n}={x}" for n, x in best.settings.items() if x != before.settings[n]]
         print(
-            f"{best.method}: validation accuracy {best.accuracy_before:.3f} -> {best.accuracy:.3f}"
+            f"{best.method}: validation score {best.accuracy_before:.3f} -> {best.accuracy:.3f}"
             f" in {best.trials} trials, with {', '.join(changed) or 'no change'}"
         )
     print(reports.publish(out))

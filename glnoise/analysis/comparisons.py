@@ -10,7 +10,6 @@ from glnoise.analysis.intervals import ALPHA, holm, mean_interval, share_interva
 from glnoise.analysis.means import cell_means
 
 ENTRANT = [*nesting.CONTEST, "method"]
-# A gap is small below one point. Half of that above the majority guess is no better.
 SMALL_GAP = 0.01
 
 
@@ -42,7 +41,8 @@ def compare(runs: pd.DataFrame, score: str = "test_accuracy") -> Comparison:
     if (guess := score.replace("test_", "majority_")) != score and guess in runs:
         guesses = runs[~runs["failed"]].groupby(ENTRANT)[guess].mean()
         means = means.join(guesses.rename("guess"), on=ENTRANT)
-        means["only_guesses"] = means["mean"] < means["guess"] + SMALL_GAP / 2
+        margin = ((1 - means["guess"]) / 10).clip(upper=SMALL_GAP / 2)
+        means["only_guesses"] = means["mean"] <= means["guess"] + margin
         is_entered &= ~means["only_guesses"]
     marked = _marked(means.loc[is_entered, [*ENTRANT, "mean"]], pairs)
     return Comparison(means.assign(best=means.set_index(ENTRANT).index.isin(marked)), pairs)
@@ -72,7 +72,7 @@ def _marked(entrants: pd.DataFrame, pairs: pd.DataFrame) -> list[tuple]:
     leaders = ranked.drop_duplicates(nesting.CONTEST)[ENTRANT]
     gaps = leads.merge(leaders)
     is_small = gaps["high"].fillna(gaps["difference"].ne(0) * 1.0) < SMALL_GAP
-    tied = gaps.assign(method=gaps["rival"]).loc[is_small & ~gaps["different"], ENTRANT]
+    tied = gaps.assign(method=gaps["rival"]).loc[is_small, ENTRANT]
     return [*pd.concat([leaders, tied]).itertuples(index=False, name=None)]
 
 

@@ -119,9 +119,9 @@ class Schedule:
       epochs: The most epochs.
       patience: Stop after this many epochs without improvement. Zero never stops early.
       select: `accuracy` and `macro_f1` keep the first epoch of the highest such validation score.
-        `adaptive` is the latter if one class has most of the validation labels, and else the
-        former. `loss` keeps the last epoch of lowest validation loss (with the penalty), `either`
-        the last that matched the record in accuracy or in loss, and `last` the last.
+        `adaptive` is the latter if one class has over two thirds of the validation labels, and else
+        the former. `loss` keeps the last epoch of lowest validation loss (with the penalty),
+        `either` the last that matched the record in accuracy or in loss, and `last` the last.
       class_balance: Whether all classes weigh alike in the loss, however many labels they have.
     """
 

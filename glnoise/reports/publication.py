@@ -42,10 +42,11 @@ def publish(path: str | Path, out: str | Path | None = None) -> str:
             target.write("rounds.csv", csv_text(rounds))
         if manifest["study"]["tuning"]:
             return f"Every trial's runs are in {target.path / 'runs.csv'}."
-        if len(missed := rates.missed(runs)):
+        protocol = manifest["study"]["protocol"]["name"]
+        is_ranked = protocol not in _REPORTS and protocol not in _REPORTS_WITH_ROUNDS
+        if len(missed := rates.missed(runs, by_dataset=not is_ranked)):
             runs, rounds = rates.as_reached(runs, missed), rates.as_reached(rounds, missed)
             manifest |= {"remarks": rates.sentences(missed)}
-        protocol = manifest["study"]["protocol"]["name"]
         if protocol in _REPORTS_WITH_ROUNDS:
             summary = _REPORTS_WITH_ROUNDS[protocol](runs, rounds, target.path, manifest)
         else:

@@ -86,11 +86,10 @@ class Chunked:
         self._program, self._example = program, (shared, job)
         devices = runtime.devices()
         count, free = min(len(devices), runs), runtime.free_memory(devices[0])
-        own_runs = math.ceil(runs / count)
         if width is None and runtime.backend().side_by_side:
-            needed = self._compile_widest(count, own_runs, _ROOM * free)
-        elif width is not None and width > 1:
-            needed = self._compile(Shape(count, even_width(own_runs, width), vmapped=True))
+            width = min(int(_ROOM * free / (_BYTES_A_NODE * len(shared.true_labels))), _WIDEST)
+        if width is not None and width > 1:
+            needed = self._compile_widest(count, math.ceil(runs / count), width, _ROOM * free)
         else:
             queue = np.clip(_LONGEST_QUEUE * _SMALL_GRAPH // _bytes(shared), 1, _LONGEST_QUEUE)
             needed = self._compile(Shape(count, int(queue), vmapped=False))
@@ -109,10 +108,9 @@ class Chunked:
         width = f"--chunk_width (now {self.shape.slots}), " if self.shape.vmapped else ""
         return f"Lower --hidden, the number of layers or heads, {width}or the size of the graph."
 
-    def _compile_widest(self, devices: int, runs: int, room: float) -> float:
+    def _compile_widest(self, devices: int, runs: int, widest: int, room: float) -> float:
         """Starts wide, since that mostly fits and each try costs a compilation."""
-        nodes = len(self._example[0].true_labels)
-        width = even_width(runs, min(int(room / (_BYTES_A_NODE * nodes)), _WIDEST))
+        width = even_width(runs, widest)
         while (needed := self._compile(Shape(devices, width, width > 1))) > room and width > 1:
             width = even_width(runs, int(width * (0.25 if needed == math.inf else room / needed)))
         return needed

@@ -33,7 +33,7 @@ from glnoise.sweeps.study import Study
 # Each compiler holds about half a gigabyte.
 _MOST_COMPILERS = 2
 _FOR_TUNING = {*IDENTITY, "status", "realised_rate", "val_accuracy", "best_epoch", "epochs_run"}
-_FOR_TUNING |= {"validation", "val_realised_rate"}
+_FOR_TUNING |= {"validation", "val_realised_rate", "val_macro_f1"}
 
 
 class _Batch(NamedTuple):

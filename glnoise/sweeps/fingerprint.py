@@ -4,15 +4,18 @@ It reads the objects in memory, not their files, which may have changed since th
 Installed libraries count by name alone.
 """
 
+import argparse
 import dis
 import functools
 import hashlib
 import importlib.util
+import inspect
 import site
 import sys
 import sysconfig
 import types
 from collections.abc import Iterator, Mapping
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +28,7 @@ _LIBRARIES = (
     *(Path(folder).resolve() for folder in [*site.getsitepackages(), site.getusersitepackages()]),
     Path(__file__).resolve().parents[1],
 )
+_NAMESPACES = (types.SimpleNamespace, argparse.Namespace)
 # These tell where code stands or what it says of itself, and not what it does.
 _INCIDENTAL = {"__doc__", "__module__", "__firstlineno__", "__static_attributes__", "_abc_impl"}
 _INCIDENTAL |= {"__slotnames__", "__annotate_func__", "__annotations_cache__"}
@@ -36,6 +40,11 @@ def fingerprint(thing: Any) -> str:
     >>> fingerprint(lambda x: x + 1) == fingerprint(lambda x: x + 1) != fingerprint(lambda x: x + 2)
     True
     """
+    _digest(thing)  # This imports what the code imports on its first call, which changes packages.
+    return _digest(thing)
+
+
+def _digest(thing: Any) -> str:
     digest, pending = hashlib.sha256(), [thing]
     # Holding each object keeps its id from being used again.
     seen: dict[int, Any] = {}
@@ -56,7 +65,10 @@ def fingerprint(thing: Any) -> str:
 def is_users(module_name: str | None) -> bool:
     """Whether a module is a script, a notebook or a file outside the installed libraries."""
     module = sys.modules.get(module_name or "")
-    if file := getattr(module, "__file__", None):
+    # A package without an `__init__.py` has only a path.
+    if file := getattr(module, "__file__", None) or next(
+        iter(getattr(module, "__path__", ())), None
+    ):
         return _is_users_file(file)
     return module is None or module_name == "__main__"
 
@@ -81,7 +93,7 @@ def _parts(item: Any) -> Iterator[Any]:
         case list():
             yield from item
         case set() | frozenset():
-            yield from sorted(map(fingerprint, item))
+            yield from sorted(map(_digest, item))
         case types.CodeType():
             yield from (item.co_code, item.co_names, item.co_consts)
         case types.FunctionType():
@@ -106,16 +118,18 @@ def _parts(item: Any) -> Iterator[Any]:
 
 
 def _of_instance(item: Any) -> Iterator[Any]:
+    attributes = getattr(item, "__dict__", {})
     yield type(item)
     if scipy.sparse.issparse(item):
         entries = item.tocoo()
         yield from (entries.coords, entries.data)
     elif hasattr(type(item), "__array__"):  # Such as a DataFrame.
         yield np.asarray(item)
-    elif callable(item) and hasattr(item, "__wrapped__"):  # Such as a jitted function.
+    elif is_users(type(item).__module__) or is_dataclass(item) or isinstance(item, _NAMESPACES):
+        yield from sorted(attributes.items())
+    elif callable(item) and hasattr(item, "__wrapped__"):  # Jitted, or with rules of its own.
         yield item.__wrapped__
-    elif is_users(type(item).__module__) or hasattr(type(item), "__dataclass_fields__"):
-        yield from sorted(getattr(item, "__dict__", {}).items())
+        yield from sorted((n, x) for n, x in attributes.items() if inspect.isfunction(x))
     else:
         # A library's object may hold caches and handles, which differ between processes.
         yield getattr(item, "__name__", None)
@@ -130,11 +144,13 @@ def _of_function(function: types.FunctionType) -> Iterator[Any]:
     if not is_own:
         return
     yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
-    for instruction in _instructions(function.__code__):
+    instructions = [x for x in _instructions(function.__code__) if x.opname != "EXTENDED_ARG"]
+    for index, instruction in enumerate(instructions):
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             yield function.__globals__.get(instruction.argval)
         elif instruction.opname == "IMPORT_NAME":
-            yield from _imported_later(instruction.argval or function.__globals__["__package__"])
+            level, names, module = (x.argval for x in instructions[index - 2 : index + 1])
+            yield _imported_later(module, function.__globals__, names, level)
 
 
 def _is_set(cell: types.CellType) -> bool:
@@ -148,9 +164,19 @@ def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
             yield from _instructions(constant)
 
 
-def _imported_later(name: str) -> Iterator[types.ModuleType]:
+def _imported_later(name: str, scope: dict, names: Any, level: int) -> types.ModuleType | None:
     """A user's module that a function imports only when it runs."""
     top = name.partition(".")[0]
-    spec = sys.modules[top].__spec__ if top in sys.modules else importlib.util.find_spec(top)
-    if spec and spec.has_location and _is_users_file(spec.origin):
-        yield importlib.import_module(name)
+    if not level and top not in sys.modules:
+        spec = importlib.util.find_spec(top)
+        places = spec and (
+            spec.submodule_search_locations or [str(spec.origin)] * spec.has_location
+        )
+        if not any(map(_is_users_file, places or ())):
+            return None
+    elif not level and not is_users(top):
+        return None
+    try:
+        return __import__(name, scope, None, names, level)
+    except ImportError:  # The function itself may expect that.
+        return None

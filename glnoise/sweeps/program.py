@@ -91,19 +91,22 @@ class Program(NamedTuple):
             test_macro_f1=training.macro_f1(predictions, truth, split.test, self.num_classes),
             best_epoch=best.epoch,
             epochs_run=best.epochs_run,
-            diagnostics=self._yardsticks(truth, labels, split)
+            diagnostics=self._yardsticks(predictions, truth, labels, split)
             | self.protocol.diagnose(shared.graph, predictions, truth, labels, split),
             rounds=training.score_rounds(history, truth, labels, split) if history else {},
         )
         return jax.tree.map(jnp.float32, scores)
 
-    def _yardsticks(self, truth: Array, labels: Array, split: Split) -> dict[str, Array]:
-        """What validation had, and the scores of always answering the commonest test class."""
+    def _yardsticks(
+        self, predictions: Array, truth: Array, labels: Array, split: Split
+    ) -> dict[str, Array]:
+        """More on validation, and the scores of always answering the commonest test class."""
         sizes = (jax.nn.one_hot(truth, self.num_classes) * split.test[:, None]).sum(axis=0)
         guess, validation = jnp.full_like(truth, sizes.argmax()), split.validation
         return {
             "validation": validation.sum(),
             "val_realised_rate": masked_mean(labels != truth, validation),
+            "val_macro_f1": training.macro_f1(predictions, labels, validation, self.num_classes),
             "majority_accuracy": training.accuracy(guess, truth, split.test),
             "majority_macro_f1": training.macro_f1(guess, truth, split.test, self.num_classes),
         }

@@ -87,7 +87,7 @@ class Candidate(NamedTuple):
         Args:
           dataset: Its published name, for which the protocol may have settings below the user's.
           protocol: The rules of the study.
-          lopsided: Whether one class has most of its validation labels.
+          lopsided: Whether one class has over two thirds of its labels.
         """
         tuned = protocol.tuned(self.entry.name.partition(" ")[0], dataset)
         unchosen = {name: x for name, x in tuned.items() if name not in self.chosen}

@@ -86,11 +86,11 @@ class Study:
 
     @functools.cached_property
     def _is_lopsided(self) -> bool:
-        """Decided once, on the first split, so that all runs are selected by one rule."""
-        given = self.given(0) if self.protocol.noisy_validation else None
+        """Decided once, without the first split's test nodes, so that one rule selects all runs."""
+        given, split = self.given(0), self.split(0, self.dataset.num_nodes)
         labels = self.dataset.labels if given is None else given
         with runtime.on_host():
-            return bool(is_lopsided(labels[self.split(0, self.budgets[0]).validation]))
+            return bool(is_lopsided(labels[split.train | split.validation]))
 
     def given(self, split: int) -> np.ndarray | None:
         return None if self._given is None else self._given[split % len(self._given)]

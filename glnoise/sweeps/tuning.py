@@ -44,7 +44,10 @@ DEFAULT_SPACE: Space = {
 
 
 class Tuned(NamedTuple):
-    """The outcome of one method's search. Accuracies are means over all validation sets."""
+    """The outcome of one method's search.
+
+    Accuracies are means over all validation sets. Where macro-F1 selects the epoch, they are that.
+    """
 
     method: str
     settings: Settings
@@ -111,6 +114,9 @@ def _space_of(candidate: Candidate, space: Space | None) -> Space:
 
 
 def _judge(sweep: Sweep, method: Candidate, out: str | Path, tried: list) -> Judge:
+    by_f1 = any(own["select"] == "macro_f1" for own in sweep.settings(method))
+    score = "val_macro_f1" if by_f1 else "val_accuracy"
+
     def trial(changes: Settings) -> Candidate:
         label = " ".join([method.label, *(f"{name}={x}" for name, x in changes.items())])
         return method.override(changes)._replace(label=label)
@@ -119,7 +125,7 @@ def _judge(sweep: Sweep, method: Candidate, out: str | Path, tried: list) -> Jud
         batch = [trial(changes) for changes in proposals]
         runs = sweep.run(list({candidate.label: candidate for candidate in batch}.values()), out)
         # A run that diverged counts as wholly wrong, so that unstable settings lose.
-        means = runs["val_accuracy"].fillna(0).groupby(runs["method"]).mean()
+        means = runs[score].fillna(0).groupby(runs["method"]).mean()
         scores = [float(means[candidate.label]) for candidate in batch]
         tried.extend(zip(scores, proposals, strict=True))
         return scores

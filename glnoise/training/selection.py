@@ -48,15 +48,15 @@ def score(logits: jax.Array, labels: jax.Array, penalty: Scalar) -> Scores:
 
 
 def is_lopsided(labels: jax.Array) -> jax.Array:
-    """Whether one class has most of the labels. Always answering it is then hard to beat.
+    """Whether one class has over two thirds of the labels, so that answering it is hard to beat.
 
-    >>> print(is_lopsided(jnp.array([2, 2, 0, -1, -1])), is_lopsided(jnp.array([2, 2, 0, 1])))
+    >>> print(is_lopsided(jnp.array([2, 2, 2, 0, -1])), is_lopsided(jnp.array([2, 2, 0])))
     True False
     """
     known = (labels >= 0).sum()
     # A majority is also the median.
     median = jnp.sort(labels)[-(known // 2) - 1]
-    return (median >= 0) & (2 * (labels == median).sum() > known)
+    return (median >= 0) & (3 * (labels == median).sum() > 2 * known)
 
 
 def scorer(labels: jax.Array, *, always_f1: bool) -> Callable[..., Scores]:

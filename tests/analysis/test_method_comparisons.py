@@ -64,6 +64,12 @@ def test_only_a_gap_that_is_shown_to_be_small_is_a_tie():
     assert not pairs["different"].any() and list(means["best"]) == [True, True, False, False]
 
 
+def test_a_perfect_score_beats_a_guess_that_is_nearly_perfect():
+    runs = with_scores(a=[1.0, 1.0], b=[0.996, 0.996]).assign(majority_accuracy=0.996)
+    means = analysis.compare(runs).means
+    assert list(means["only_guesses"]) == [False, True] and list(means["best"]) == [True, False]
+
+
 def test_easy_runs_alone_do_not_make_a_leader():
     means = analysis.compare(with_scores(a=[0.9, 0.5, 0.5], b=[0.8, np.nan, np.nan])).means
     assert list(means["best"]) == [True, False]

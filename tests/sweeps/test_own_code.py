@@ -20,13 +20,18 @@ import flax.linen as nn
 import jax
 import numpy as np
 import optax
+import types
 from glnoise import losses, methods, models
 
 SCALE, TABLE, ADAM, NAMES = 1.0, np.array([1, 2]), optax.adam(0.1), {"a", "b", "c"}
 
+CONFIG = types.SimpleNamespace(q=7)
+flipped = jax.custom_vjp(lambda x: x * CONFIG.q)
+flipped.defvjp(lambda x: (x, None), lambda _, g: (-g,))
+
 @jax.jit
 def squash(x, power=2):
-    return SCALE * x**power if "a" in NAMES else squash(x)
+    return SCALE * x**power if "a" in NAMES else squash(flipped(x))
 
 class Net(models.Model):
     width: int = 4
@@ -58,6 +63,7 @@ def defined(source):
         ("= 1.0,", "= 2.0,"), ("[1, 2]", "[1, 3]"), ("adam(0.1)", "adam(0.2)"), ('"c"', '"d"'),
         ("power=2", "power=3"), ("SCALE * x", "SCALE + x"), ("+ 0.5", "+ 0.6"), ("-log_p", "log_p"),
         ("strength=0.3", "strength=0.4"), ("methods.supervised", "methods.descend"),
+        ("q=7", "q=8"), ("(-g,)", "(g,)"),
     ],
 )  # fmt: skip
 def test_any_edit_that_code_can_reach_is_a_new_version(edit):
@@ -84,6 +90,23 @@ def test_what_a_librarys_function_was_given_counts():
         len({*map(fingerprint, [*partials, optax.adam, optax.sgd, pd.Series([1]), pd.Series([2])])})
         == 6
     )
+
+
+@pytest.mark.parametrize("line", ["from . import h", "from own import h", "import own.h as h"])
+def test_a_module_that_is_imported_on_the_first_call_counts(line, tmp_path, monkeypatch):
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own" / "user.py").write_text(f"def f():\n    {line}\n    return h.VALUE\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    versions = []
+    for value in (1, 100):
+        (tmp_path / "own" / "h.py").write_text(f"VALUE = {value}")
+        importlib.invalidate_caches()
+        f = importlib.import_module("own.user").f
+        versions.append(fingerprint(f))
+        assert f() == value and fingerprint(f) == versions[-1]
+        for name in ("own", "own.user", "own.h"):
+            del sys.modules[name]
+    assert versions[0] != versions[1]
 
 
 def test_an_edited_method_in_python_is_not_served_its_old_runs(run_sweep, tmp_path, caplog):

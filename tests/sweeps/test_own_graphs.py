@@ -10,6 +10,7 @@ import pytest
 
 from glnoise import data, methods, models, reports, sweeps, training
 from glnoise.errors import UserError
+from glnoise.reports import rates
 from glnoise.sweeps.study import Study
 
 
@@ -62,11 +63,31 @@ def test_the_default_rule_keeps_an_epoch_that_knows_the_rare_class(lopsided):
 def test_a_noise_is_reported_at_the_rate_that_it_reached(run_cheaply, tmp_path):
     grid = {"noise": ["clean", "attack", "pair"], "rates": [0.9], "budgets": [60, 100]}
     runs = run_cheaply(**grid, options={"out": tmp_path}).query("noise == 'attack'")
-    reached = round(np.average(runs["realised_rate"], weights=runs["budget"]), 3)
+    reached = round(runs["realised_rate"].mean(), 3)
     printed = " ".join(reports.publish(tmp_path).split())
     assert reached < 0.7 and f"attack {100 * reached:g}%" in printed
     assert "attack 90%" not in printed and "pair 90%" in printed
     assert set(pd.read_csv(tmp_path / "runs.csv")["rate"]) == {0, 0.9}
+
+
+def test_chance_is_no_missed_rate_and_one_budget_is_enough():
+    def drawn(dataset, budget, chance):
+        shares = np.random.default_rng(0).binomial(budget, chance, 10) / budget
+        named = {"dataset": dataset, "noise": "mine", "rate": 0.3, "budget": budget, "draw": 0}
+        return pd.DataFrame(named | {"split": range(10), "realised_rate": shares})
+
+    runs = pd.concat([drawn("a", 140, 0.3), drawn("b", 20, 0.05), drawn("b", 1000, 0.3)])
+    assert rates.missed(runs, by_dataset=True)["dataset"].tolist() == ["b"]
+    together = rates.missed(runs, by_dataset=False)
+    assert len(together) == 2 and together["reached"].nunique() == 1
+
+
+def test_tuning_prefers_what_finds_the_rare_class(lopsided, tmp_path):
+    sweep = sweeps.Sweep([lopsided], sweeps.NoisyGL(), sweeps.Grid(splits=1), score_test=False)
+    candidates = sweeps.configure(["logreg"], sweeps.NoisyGL())
+    [best] = sweeps.tune(sweep, candidates, tmp_path, trials=2, space={"weight_decay": [10.0]})
+    runs = sweeps.load_runs(tmp_path)
+    assert best.accuracy == runs["val_macro_f1"].max() < runs["val_accuracy"].min()
 
 
 def test_pitfalls_says_what_it_dropped_and_that_validation_was_noisy(run_cheaply, tmp_path, caplog):
