@@ -19,20 +19,29 @@ _PER_CLASS = ("amazon_cs", "amazon_photo")
 # NoisyGL gives its two heterophilous graphs the settings of Amazon Computers.
 _COMPUTERS = "amazon_cs amazon_ratings roman_empire"
 _AMAZON = f"{_COMPUTERS} amazon_photo"
-_SOCIAL = "blogcatalog flickr"
 _GENTLER = {"lr": 0.005, "weight_decay": 0.005}
+_LESS_DECAY = {"weight_decay": 1e-4}
+# NoisyGL's settings, but for some on Flickr and Photo that validation labels chose instead.
 _TUNED: Mapping[str, Mapping[str, Settings]] = {
     "backward:gcn": {
         _COMPUTERS: {"dropout": 0.3, "lr": 5e-4, "pre_epochs": 400, "epochs": 400},
         "amazon_photo": {"hidden": 128, "layers": 3, "dropout": 0.3, **_GENTLER},
     },
-    "cgnn:gcn": {_COMPUTERS: _GENTLER},
+    "cgnn:gcn": {_COMPUTERS: _GENTLER, "flickr": {"contrast": 0.1, "lr": 0.003, **_LESS_DECAY}},
     "clnode:gcn": {_AMAZON: {"hidden": 64, "lr": 0.001}},
-    "coteaching:gcn": {_SOCIAL: {"epochs": 400}},
-    "crgnn:gcn": {_COMPUTERS: _GENTLER},
+    "coteaching:gcn": {
+        "blogcatalog": {"epochs": 400},
+        "flickr": {"epochs": 400, "forget_rate": 0.05},
+    },
+    "cp:gcn": {"flickr": _LESS_DECAY},
+    "crgnn:gcn": {
+        _COMPUTERS: _GENTLER,
+        "flickr": {"contrast": 0.02, "perturbation": 0.1, **_LESS_DECAY},
+    },
     # These two are not NoisyGL's, so their settings are their authors'. DnD-Net has a set for each
     # kind and rate of noise, which no method is told: here are the medians.
     "dndnet": {
+        "flickr": {"alignment": 0.05},
         "cora cora_ml dblp": {"lr": 0.0581},
         "citeseer": {
             **{"hidden": 131, "dropout": 0.0752, "input_dropout": 0.0752, "lr": 0.0902},
@@ -48,7 +57,7 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
     "icgnn": {
         "amazon_photo amazon_cs": {
             **{"attribute_weight": 0.8, "warmup": Phase(15, of=100), "temperature": 1.0},
-            **{"candidates": 100, "discount": True},
+            **{"candidates": 10, "discount": True},
         },
         "citeseer": {
             "attribute_weight": 0.8,
@@ -68,6 +77,7 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
             "candidates": 75,
         },
     },
+    "jocor:gcn": {"amazon_photo": {"ramp": Phase(50, of=100)}, "flickr": {"forget_rate": 0.05}},
     "lcat": {
         "cora": {
             **{"hidden": 128, "heads": 4, "negative_slope": 0.11},
@@ -81,8 +91,12 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
     "pignn:gcn": {_AMAZON: {"hidden": 64, "dropout": 0.4, "warmup": Phase(50, of=100), **_GENTLER}},
     "r2lp": {"cora citeseer": {"weight_decay": 0.005}},
     "rncgln": {"citeseer": {"warmup": Phase(50, of=250)}},
-    "rtgnn": {"citeseer": {"weight_decay": 0.01}, "pubmed": {"candidates": 50}},
-    "unionnet": {_AMAZON: {"patience": 50, **_GENTLER}},
+    "rtgnn": {
+        "amazon_photo": {"candidates": 10},
+        "citeseer": {"weight_decay": 0.01},
+        "pubmed": {"candidates": 50},
+    },
+    "unionnet": {_AMAZON: {"patience": 50, **_GENTLER}, "flickr": {"warmup": Phase(150, of=200)}},
 }
 
 

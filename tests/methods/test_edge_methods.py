@@ -111,6 +111,7 @@ def test_rtgnn_governs_labels_on_its_augmented_graph(toy, toy_task, dense, drawn
         params, a, x = dense.leaves(state.params), dense.tensor(toy.a), dense.tensor(toy.x)
         e = dense.unit(dense.gcn(params["encoder"]["params"], a, x))
         near = nearest(toy, toy.train, ~toy.train, 3) | nearest(toy, ~toy.train, toy.train, 3)
+        near = near.T  # A node sends to those that are nearest to it.
         assert 0.1 < ((e @ e.T)[near] >= 0.8).double().mean() < 0.9
         a = a + (e @ e.T) * (e @ e.T >= 0.8) * dense.tensor(near)
         zs = [dense.gcn(params[peer]["params"], a, x) for peer in ("first", "second")]

@@ -54,9 +54,9 @@ def test_smodel_can_start_from_a_confusion_matrix(quickly):
 @pytest.mark.parametrize(
     ("name", "model", "network", "place"),
     [
-        ("forward", GCN, gcn, 0.7),
+        ("forward", GCN, gcn, 1.0),
         ("forward", LOGREG, logreg, 0.4),
-        ("backward", GCN, gcn, 0.7),
+        ("backward", GCN, gcn, 1.0),
         ("backward", LOGREG, logreg, 0.4),
     ],
 )

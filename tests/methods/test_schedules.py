@@ -110,3 +110,19 @@ def test_gin_learns_where_nodes_have_many_neighbours():
     grid, settings = sweeps.Grid(budgets=[100], splits=2), {"gin": {"epochs": 40}}
     runs = sweeps.sweep(counts, sweeps.Curves(), ["gin"], grid, settings=settings)
     assert runs["val_accuracy"].min() > 0.7
+
+
+def test_dndnets_consistency_term_acts_by_default(small, quickly):
+    def build(**settings):
+        return methods.dndnet(models.MLP(3, hidden=16), methods.Training(60), steps=2, **settings)
+
+    graph, split = small.prepare(), data.splits.by_budget(KEY, small.labels, 60)
+    task = Task(graph, np.where(split.train, small.labels, -1), *split[:2], build().prepare(graph))
+
+    @quickly
+    def terms(task):
+        state = training.fit(KEY, build(), task, jnp.full(400, -1)).state
+        return [m.step(KEY, state, task, 60)[1] for m in (build(), build(confidence=1.0))]
+
+    ours, as_its_authors_code = terms(task)
+    assert ours["consistency"] > 0 == as_its_authors_code["consistency"]

@@ -54,7 +54,8 @@ def test_too_few_labels_to_cover_give_no_split(small, quickly):
     ],
 )
 def test_the_budgets_are_those_of_grafn(name, nodes, budgets):
-    assert FEW.default_budgets(types.SimpleNamespace(name=name, num_nodes=nodes)) == budgets
+    dataset = types.SimpleNamespace(published_name=name, num_nodes=nodes)
+    assert FEW.default_budgets(dataset) == budgets
 
 
 def test_label_rates_round_down():
@@ -80,7 +81,7 @@ def test_few_labels_validates_on_a_tenth_and_always_leaves_three_sets(small, qui
 def test_pseudo_labels_splits_at_random_unless_the_public_split_is_usual(quickly):
     dataset = data.generate(nodes=210, classes=3)
     public = np.arange(210) % 3 == np.arange(3)[:, None]
-    cora = dataclasses.replace(dataset, name="cora", public_split=public)
+    cora = dataclasses.replace(dataset, name="cora", public_split=public, is_published=True)
     assert (PSEUDO.default_budgets(dataset), PSEUDO.default_budgets(cora)) == ([10], [])
     assert PSEUDO.preprocess(dataset) is dataset
     assert abs(PSEUDO.preprocess(cora).features).sum(axis=1).max() == pytest.approx(1)

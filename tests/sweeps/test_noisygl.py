@@ -109,7 +109,8 @@ def test_a_datasets_settings_stand_between_the_protocols_and_the_users(small, ru
         def tuned(self, method, dataset):
             return {"epochs": 3} if dataset == "other" else {}
 
-    both, grid = [small, dataclasses.replace(small, name="other")], sweeps.Grid(splits=1)
+    both = [small, dataclasses.replace(small, name="other", is_published=True)]
+    grid = sweeps.Grid(splits=1)
     runs = sweeps.sweep(both, Tuned(), ["labelprop"], grid, out=tmp_path)
     stored = sweeps.Folder(tmp_path).manifest()["study"]["datasets"]
     assert runs["epochs_run"].tolist() == [50, 3]
@@ -119,7 +120,7 @@ def test_a_datasets_settings_stand_between_the_protocols_and_the_users(small, ru
 @pytest.mark.parametrize("dataset", data.NAMES)
 def test_every_tuned_setting_belongs_to_its_method(dataset):
     for candidate in sweeps.configure(PROTOCOL.methods, PROTOCOL):
-        tuned = PROTOCOL.tuned(candidate.entry.name, dataset)
+        tuned = {**PROTOCOL.tuned(candidate.entry.name, dataset), "select": "accuracy"}
         assert candidate.override(tuned).settings == candidate.on(dataset, PROTOCOL).settings
 
 

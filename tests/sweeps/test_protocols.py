@@ -23,9 +23,10 @@ def test_a_class_too_small_for_the_split_is_named():
 
 def test_pitfalls_binarises_only_bags_of_words(small):
     assert sweeps.Pitfalls().preprocess(small).features.max() > 1
-    assert (
-        sweeps.Pitfalls().preprocess(dataclasses.replace(small, name="pubmed")).features.max() == 1
-    )
+    pubmed = dataclasses.replace(small, name="pubmed", is_published=True)
+    assert sweeps.Pitfalls().preprocess(pubmed).features.max() == 1
+    embedded = dataclasses.replace(pubmed, features=small.features.toarray() - 0.1)
+    assert sweeps.Pitfalls().preprocess(embedded).features.max() > 1
 
 
 def test_given_labels_follow_their_nodes_into_the_component(small):
