@@ -5,6 +5,7 @@ Installed libraries count by name alone.
 """
 
 import argparse
+import dataclasses
 import dis
 import functools
 import hashlib
@@ -15,9 +16,8 @@ import sys
 import sysconfig
 import types
 from collections.abc import Iterator, Mapping
-from dataclasses import is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -66,9 +66,8 @@ def is_users(module_name: str | None) -> bool:
     """Whether a module is a script, a notebook or a file outside the installed libraries."""
     module = sys.modules.get(module_name or "")
     # A package without an `__init__.py` has only a path.
-    if file := getattr(module, "__file__", None) or next(
-        iter(getattr(module, "__path__", ())), None
-    ):
+    folder = next(iter(getattr(module, "__path__", ())), None)
+    if file := getattr(module, "__file__", None) or folder:
         return _is_users_file(file)
     return module is None or module_name == "__main__"
 
@@ -81,11 +80,8 @@ def _is_users_file(file: str) -> bool:
 def _parts(item: Any) -> Iterator[Any]:
     match item:
         case np.ndarray() | np.generic() | jax.Array():
-            if isinstance(item, jax.Array) and jax.dtypes.issubdtype(
-                item.dtype, jax.dtypes.prng_key
-            ):
-                item = jax.random.key_data(item)
-            array = np.asarray(item)
+            is_key = jax.dtypes.issubdtype(item.dtype, jax.dtypes.prng_key)
+            array = np.asarray(jax.random.key_data(cast(Any, item)) if is_key else item)
             yield from (str(array.dtype), array.shape)
             yield array.tolist() if array.dtype == object else array.tobytes()
         case Mapping():
@@ -125,7 +121,9 @@ def _of_instance(item: Any) -> Iterator[Any]:
         yield from (entries.coords, entries.data)
     elif hasattr(type(item), "__array__"):  # Such as a DataFrame.
         yield np.asarray(item)
-    elif is_users(type(item).__module__) or is_dataclass(item) or isinstance(item, _NAMESPACES):
+    elif dataclasses.is_dataclass(item):  # Without what it has cached, such as a checksum.
+        yield from (getattr(item, field.name, None) for field in dataclasses.fields(item))
+    elif is_users(type(item).__module__) or isinstance(item, _NAMESPACES):
         yield from sorted(attributes.items())
     elif callable(item) and hasattr(item, "__wrapped__"):  # Jitted, or with rules of its own.
         yield item.__wrapped__

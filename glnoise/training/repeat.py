@@ -57,7 +57,7 @@ def _in_blocks(epoch: Callable[[Carry], Carry], start: Carry, length: int, slots
 
     @jax.custom_batching.custom_vmap
     def finish(captured: list, carry: Carry) -> Carry:
-        return jax.lax.while_loop(lambda c: ~c.done, functools.partial(block, captured), carry)
+        return jax.lax.while_loop(lambda c: ~c.done, functools.partial(pure, captured), carry)
 
     @finish.def_vmap
     def finish_all(size: int, batched: list, captured: list, carry: Carry) -> tuple[Carry, Any]:

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from glnoise import data, noise, runtime, sweeps
+from glnoise import audit, data, noise, runtime, sweeps
 from glnoise.errors import UserError
 from glnoise.sweeps import chunks, confidence_model
+from glnoise.sweeps.link_protocol import configure_links
+from glnoise.sweeps.links import sweep_links
 
 pytestmark = pytest.mark.device
 
@@ -156,6 +158,21 @@ def test_a_folder_records_dense_products_and_keeps_precisions_apart(run_cheaply,
     assert environment["dense"] == ["small features", "small edges"]
     with runtime.using(precision="bfloat16"), pytest.raises(UserError, match="precision"):
         run_cheaply(options={"out": tmp_path})
+
+
+def test_links_and_the_audit_agree_with_the_cpu():
+    dataset = data.generate(nodes=200, classes=3, features=8)
+    candidates = configure_links(["gae"], {"*": {"epochs": 5}})
+
+    def results():
+        links = sweep_links([dataset], candidates, runs=1, train_shares=[50], progress=False)
+        return links["test_auc"], audit.audit(dataset).predictions["confidence"]
+
+    with runtime.on_host():
+        expected = results()
+    with runtime.using("tpu", products="dense"):
+        for found, wanted in zip(results(), expected, strict=True):
+            np.testing.assert_allclose(found, wanted, atol=0.02)
 
 
 def test_a_noise_too_large_for_the_memory_is_refused(run_cheaply, monkeypatch):

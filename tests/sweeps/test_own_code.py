@@ -11,7 +11,7 @@ import optax
 import pandas as pd
 import pytest
 
-from glnoise import methods, noise, sweeps
+from glnoise import data, methods, noise, sweeps
 from glnoise.errors import UserError
 from glnoise.sweeps.fingerprint import fingerprint
 
@@ -82,6 +82,12 @@ def test_comments_use_and_the_process_do_not_matter(small):
     )
     other = subprocess.check_output([sys.executable, "-c", program], text=True).strip()
     assert before == fingerprint(things) == other
+
+
+def test_a_dataset_that_the_code_names_is_the_same_after_a_sweep():
+    dataset = data.generate(nodes=100)
+    before = fingerprint(lambda: dataset.num_classes)
+    assert dataset.checksum and fingerprint(lambda: dataset.num_classes) == before
 
 
 def test_what_a_librarys_function_was_given_counts():
