@@ -77,6 +77,8 @@ def test_ten_kills(start, finish, expected, tmp_path):
 
 @pytest.mark.parametrize("sign", ["jaxlib", "audit"])
 def test_ctrl_c_ends_an_audit_while_it_starts_and_while_it_trains(sign, start, tmp_path):
+    # If the tests run as a background job, the signal is ignored, and children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     process = start("audit", "--dataset=csbm:nodes=20000", f"--out={tmp_path}/audit")
     own = psutil.Process(process.pid)
     # The audit makes its folder before it computes.
@@ -89,5 +91,7 @@ def test_ctrl_c_ends_an_audit_while_it_starts_and_while_it_trains(sign, start, t
 
 
 def test_the_benchmarks_import_without_the_module_that_windows_lacks():
-    program = "import sys; sys.modules['resource'] = None; import glnoise.benchmarks.noisy_methods"
+    # psutil comes first, since its half for Linux needs the module.
+    program = "import psutil, sys; sys.modules['resource'] = None\n"
+    program += "import glnoise.benchmarks.noisy_methods"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

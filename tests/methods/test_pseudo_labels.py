@@ -116,7 +116,7 @@ def nearest_class(points, pool, labels):
 def test_each_round_of_cpl_adds_lasting_labels_by_the_latest_teacher(derive, cautious):
     no_views = dict.fromkeys(["view_features", "view_edges", "view_noise"], 0)
     history = derive(cpl(Plane(3), TRAINING, rounds=4, per_round=25, cautious=cautious, **no_views))
-    assert stub_fit.schedules == [(101, "last"), (9, "accuracy")]
+    assert stub_fit.schedules == [(101, "last"), (9, TRAINING.select)]
     assert (history.labels >= 0).sum(axis=1).tolist() == [10, 35, 60, 85, 90]
     labels, floor, snapshot, teachers = GIVEN.copy(), 1, learned(GIVEN), []
     for number in range(5):
