@@ -77,9 +77,9 @@ def write(found: Audit, out: Path, settings: Mapping[str, Any]) -> None:
         # What `claim` let stand is an earlier audit's, and must not pass for this one's.
         for name in _FILES:
             (out / name).unlink(missing_ok=True)
-        for file in [aside / name for name in (_RECORD, *names)]:
-            (target := out / file.relative_to(aside)).parent.mkdir(exist_ok=True)
-            file.replace(target)
+        for name in (_RECORD, *names):
+            (out / name).parent.mkdir(exist_ok=True)
+            (aside / name).replace(out / name)
 
 
 def _checksum(path: Path) -> str:

@@ -19,8 +19,8 @@ _TRIAL_WIDTH = 1024
 def in_best_form(matrix: Sparse) -> Sparse:
     """The matrix, with its dense form if the backend multiplies by that."""
     backend, size = runtime.backend(), math.prod(matrix.shape)
-    is_full_enough = matrix.tiles.stored.sum() >= backend.timed_from * size
-    is_timed = backend.products == "timed" and is_full_enough
+    fewest = backend.timed_from * size
+    is_timed = backend.products == "timed" and matrix.tiles.stored.sum() >= fewest
     if not (backend.products == "dense" or is_timed) or size > _MOST_DENSE_ENTRIES:
         return matrix
     dense = matrix.replace(dense=matrix.to_scipy().toarray())

@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from glnoise import analysis
 from glnoise.analysis import leaderboards, measurements, nesting
 from glnoise.reports import benchmark_figures as figures
 from glnoise.reports import conditions, wording, yardsticks
@@ -57,11 +56,12 @@ def _blocks(runs: pd.DataFrame) -> Iterator[Block]:
     # A method is listed as it was typed, perhaps in capitals.
     baseline = next((method for method in methods if method.lower() == BASELINE), None)
     looks = figures.method_looks(methods, baseline)
-    comparison = analysis.compare(runs, SCORE)
-    means = _arranged(leaderboards.leaderboard(comparison), runs)
-    yield from _section("Leaderboards", _leaderboards(runs, methods))
+    comparisons = yardsticks.comparisons(runs)
+    boards = {s: _arranged(leaderboards.leaderboard(x), runs) for s, x in comparisons.items()}
+    means = boards[SCORE]
+    yield from _section("Leaderboards", _leaderboards(runs, boards, methods))
     if baseline:
-        gains = _arranged(leaderboards.gains(comparison, baseline), runs)
+        gains = _arranged(leaderboards.gains(comparisons[SCORE], baseline), runs)
         yield from _section(f"Gain over {baseline}", _gains(gains, runs, baseline, methods))
     yield from _section("Accuracy and noise rate", _rates(means, looks))
     yield from _section("Diagnostics", _diagnostics(runs, means, looks))
@@ -91,7 +91,9 @@ def _by_method(table: Table, methods: list[str]) -> Table:
     return dataclasses.replace(table, rows=rows)
 
 
-def _leaderboards(runs: pd.DataFrame, methods: list[str]) -> Iterator[Block]:
+def _leaderboards(
+    runs: pd.DataFrame, boards: Mapping[str, pd.DataFrame], methods: list[str]
+) -> Iterator[Block]:
     note = (
         "Mean ± sample standard deviation over runs. Brackets give the number of runs where it "
         f'differs: "9 of 10" means that one failed. {wording.BEST}'
@@ -103,8 +105,7 @@ def _leaderboards(runs: pd.DataFrame, methods: list[str]) -> Iterator[Block]:
         return yardsticks.with_guess(_by_method(table, methods), wording.condition)
 
     for score, name, prefix in yardsticks.scores(runs):
-        means = _arranged(leaderboards.leaderboard(analysis.compare(runs, score)), runs)
-        for dataset, own in means.groupby("dataset", sort=False):
+        for dataset, own in boards[score].groupby("dataset", sort=False):
             usual, stem = _usual(own["runs"]), prefix + file_stem("leaderboard", dataset)
             yield Listed(stem, board(name, own, usual, f"{note} {SCOPE}"))
             shown = conditions.typical(own, MAX_PRINTED)

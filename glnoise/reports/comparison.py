@@ -46,7 +46,7 @@ def _blocks(runs: pd.DataFrame) -> Iterator[Block]:
 
 
 def _accuracy(runs: pd.DataFrame, name: str, tag: str) -> Iterator[Block]:
-    comparisons = {score: analysis.compare(runs, score) for score, *_ in yardsticks.scores(runs)}
+    comparisons = yardsticks.comparisons(runs)
     pairs, scope = comparisons[SCORE].pairs, wording.scope(comparisons[SCORE].means)
     note = f"Mean [interval] and standard deviation over runs. {scope}".strip()
     for score, words, prefix in yardsticks.scores(runs):

@@ -46,7 +46,7 @@ def _blocks(runs: pd.DataFrame, rounds: pd.DataFrame, nodes: Mapping[str, int]) 
 
 
 def _accuracy(runs: pd.DataFrame, baseline: str, nodes: int) -> Iterator[Block]:
-    dataset, comparison = runs["dataset"].iloc[0], analysis.compare(runs)
+    dataset, comparisons = runs["dataset"].iloc[0], yardsticks.comparisons(runs)
     validation = runs.groupby("budget")["validation"].mean()
 
     def sizes(cell: Record) -> str:
@@ -59,13 +59,13 @@ def _accuracy(runs: pd.DataFrame, baseline: str, nodes: int) -> Iterator[Block]:
     labels = {"labels": wording.condition} | METHOD
     note = f"Mean [95% interval] over n splits. {_SIZES} {wording.BEST}"
     for score, name, prefix in yardsticks.scores(runs):
-        means = leaderboards.leaderboard(analysis.compare(runs, score))
+        means = leaderboards.leaderboard(comparisons[score])
         means = means.sort_values(["rate", "noise"], kind="stable")
         title = f"Test {name} (%) on {dataset}"
         table = Table.grid(title, means, labels, sizes, noting_failures(mean), note)
         stem = file_stem(prefix.rstrip("-") or "accuracy", dataset)
         yield Listed(stem, yardsticks.with_guess(table, sizes), printed=True)
-    if len(gains := leaderboards.gains(comparison, baseline)):
+    if len(gains := leaderboards.gains(comparisons["test_accuracy"], baseline)):
         title = f"Gain over {baseline} (points) on {dataset}"
         note = f"On the same splits, with 95% intervals that each stand alone. {_SIZES}"
         table = Table.grid(title, gains, labels, sizes, estimate("gain", "+.1f"), note)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from glnoise.analysis.comparisons import Comparison, compare
 from glnoise.reports import wording
 from glnoise.reports.table import MISSING, Cell, Format, Table
 
@@ -16,6 +17,11 @@ _SCORES = {"test_accuracy": ("accuracy", ""), "test_macro_f1": ("macro-F1", "mac
 def scores(runs: pd.DataFrame) -> list[tuple[str, str, str]]:
     """The column, name and file prefix of each score that the runs have."""
     return [(score, *names) for score, names in _SCORES.items() if score in runs]
+
+
+def comparisons(runs: pd.DataFrame) -> dict[str, Comparison]:
+    """The comparison by each of those scores."""
+    return {score: compare(runs, score) for score, *_ in scores(runs)}
 
 
 def with_guess(table: Table, column: Format) -> Table:
