@@ -8,15 +8,12 @@ glnoise benchmark --dataset=cora,citeseer --methods=gcn,nrgnn --noise=uniform,pa
 from absl import flags
 
 import glnoise.cli.start  # noqa: F401
-from glnoise import reports, sweeps
+from glnoise import sweeps
 from glnoise.cli import main, options
-from glnoise.methods.ensemble.auto import ABLATIONS
 
 FLAGS = flags.FLAGS
-options.define_sweep_flags(["gcn"], ["clean", "uniform", "pair"], rates="0.3")
-options.define_cluster_flags()
+options.define_study_flags(["gcn"], ["clean", "uniform", "pair"])
 flags.DEFINE_integer("runs", 10, "Runs, each with its own noise. With --labels, one for each row.")
-flags.DEFINE_bool("ablate", False, "Also run auto without each of its parts.")
 
 
 def benchmark() -> None:
@@ -24,13 +21,7 @@ def benchmark() -> None:
     if FLAGS.labels and not FLAGS["runs"].present:
         labels = sweeps.read_labels(FLAGS.labels)
         runs = len(labels) if labels.ndim == 2 else runs
-    sweep, candidates, out = options.plan(
-        "benchmark", sweeps.NoisyGL(), baseline=False, splits=runs
-    )
-    if FLAGS.ablate:
-        candidates += sweeps.variants(candidates, "auto", ABLATIONS)
-    sweep.run(candidates, out)
-    print(reports.publish(out))
+    options.study("benchmark", sweeps.NoisyGL(), splits=runs)
 
 
 if __name__ == "__main__":

@@ -9,12 +9,11 @@ import glnoise.cli.start  # noqa: F401
 from glnoise import reports, sweeps
 from glnoise.cli import main, options
 from glnoise.errors import UserError
+from glnoise.sweeps.protocols import PROTOCOLS
 
-options.define_sweep_flags(["gcn"], ["clean"], rates="0.3")
+options.define_sweep_flags(["gcn"], ["clean"])
 options.define_pitfalls_flags(splits=3, inits=1)
-PROTOCOL = flags.DEFINE_enum(
-    "protocol", "pitfalls", ["pitfalls", "curves", "noisygl", "few_labels"], "What a trial runs."
-)
+PROTOCOL = flags.DEFINE_enum("protocol", "pitfalls", list(PROTOCOLS), "What a trial runs.")
 flags.DEFINE_list("budgets", None, "For the curves protocol, the numbers of training labels.")
 TRIALS = flags.DEFINE_integer("trials", 32, "Settings to try for each method, its own included.")
 SEARCH = flags.DEFINE_string("search", "grid", "grid or optuna.")
@@ -36,16 +35,10 @@ def parse_dimension(text: str) -> tuple[str, sweeps.Range | list]:
 def tune() -> None:
     space = None if SPACE.value is None else dict(map(parse_dimension, SPACE.value))
     pitfalls, repeats = options.pitfalls_protocol()
-    protocols = {
-        "pitfalls": pitfalls,
-        "curves": sweeps.Curves(),
-        "noisygl": sweeps.NoisyGL(),
-        "few_labels": sweeps.FewLabels(),
-    }
-    protocol = protocols[PROTOCOL.value]
+    protocol = pitfalls if PROTOCOL.value == pitfalls.name else PROTOCOLS[PROTOCOL.value]()
     if protocol is not pitfalls and pitfalls != sweeps.Pitfalls():
         raise UserError(f"The {protocol.name} protocol has its own split: set none by flags.")
-    sweep, candidates, out = options.plan("tune", protocol, baseline=False, **repeats)
+    sweep, candidates, out = options.plan("tune", protocol, with_clean=False, **repeats)
     results = sweeps.tune(
         sweep, candidates, out, trials=TRIALS.value, search=SEARCH.value, space=space
     )
@@ -56,7 +49,7 @@ def tune() -> None:
             f" in {best.trials} trials, with {', '.join(changed) or 'no change'}"
         )
     print(reports.publish(out))
-    print(f"To use them on a study of node labels, give it --settings={out / 'settings.json'}")
+    print(f"To use them in a study, give it --settings={out / 'settings.json'}")
 
 
 if __name__ == "__main__":

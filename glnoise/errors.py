@@ -8,7 +8,10 @@ T = TypeVar("T")
 
 
 class UserError(ValueError):
-    """A mistake in the input. Scripts print its message alone, without a traceback."""
+    """A mistake in the input. Scripts print its message alone, without a traceback.
+
+    The message names an argument in backticks, which a script turns into its flag of that name.
+    """
 
 
 def choose(kind: str, name: str, table: Mapping[str, T]) -> T:

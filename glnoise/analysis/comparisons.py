@@ -9,7 +9,7 @@ from glnoise.analysis import nesting
 from glnoise.analysis.intervals import ALPHA, holm, mean_interval, share_interval
 from glnoise.analysis.means import cell_means
 
-ENTRANT = [*nesting.CONTEST, "method"]
+CELL = [*nesting.SCENARIO, "method"]
 SMALL_GAP = 0.01
 
 
@@ -33,19 +33,19 @@ class Comparison(NamedTuple):
 def compare(runs: pd.DataFrame, score: str = "test_accuracy") -> Comparison:
     """Compares the methods of `runs`, wherever they share dataset, noise, rate and budget."""
     runs = nesting.checked(runs, score)
-    means = cell_means(runs, nesting.CONTEST, "method")
-    pairs = nesting.per_level(runs, nesting.CONTEST, _pairs)
+    means = cell_means(runs, nesting.SCENARIO, "method")
+    pairs = nesting.per_level(runs, nesting.SCENARIO, _pairs)
     if means.empty:
         return Comparison(means, pairs)
-    is_entered = means["mean"].notna()
+    is_eligible = means["mean"].notna()
     if (guess := score.replace("test_", "majority_")) != score and guess in runs:
-        guesses = runs[~runs["failed"]].groupby(ENTRANT)[guess].mean()
-        means = means.join(guesses.rename("guess"), on=ENTRANT)
+        guesses = runs[~runs["failed"]].groupby(CELL)[guess].mean()
+        means = means.join(guesses.rename("guess"), on=CELL)
         margin = ((1 - means["guess"]) / 10).clip(upper=SMALL_GAP / 2)
         means["only_guesses"] = means["mean"] <= means["guess"] + margin
-        is_entered &= ~means["only_guesses"]
-    marked = _marked(means.loc[is_entered, [*ENTRANT, "mean"]], pairs)
-    return Comparison(means.assign(best=means.set_index(ENTRANT).index.isin(marked)), pairs)
+        is_eligible &= ~means["only_guesses"]
+    marked = _marked(means.loc[is_eligible, [*CELL, "mean"]], pairs)
+    return Comparison(means.assign(best=means.set_index(CELL).index.isin(marked)), pairs)
 
 
 def both_ways(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -60,31 +60,31 @@ def both_ways(pairs: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([pairs, turned], ignore_index=True)
 
 
-def _marked(entrants: pd.DataFrame, pairs: pd.DataFrame) -> list[tuple]:
-    """Each contest's leader, and the methods whose gap to it is shown to be small."""
-    if pairs.empty or entrants.empty:
-        return [*entrants[ENTRANT].itertuples(index=False, name=None)]
-    rivals = entrants[ENTRANT].rename(columns={"method": "rival"})
-    leads = both_ways(pairs).merge(entrants[ENTRANT]).merge(rivals)
+def _marked(cells: pd.DataFrame, pairs: pd.DataFrame) -> list[tuple]:
+    """Each scenario's leader, and the methods whose gap to it is shown to be small."""
+    if pairs.empty or cells.empty:
+        return [*cells[CELL].itertuples(index=False, name=None)]
+    rivals = cells[CELL].rename(columns={"method": "rival"})
+    leads = both_ways(pairs).merge(cells[CELL]).merge(rivals)
     # With all runs complete this is the highest mean. Otherwise, easy runs give no advantage.
-    worst = leads.groupby(ENTRANT)["difference"].min().rename("worst")
-    ranked = entrants.join(worst, on=ENTRANT).sort_values(["worst", "mean"], ascending=False)
-    leaders = ranked.drop_duplicates(nesting.CONTEST)[ENTRANT]
+    worst = leads.groupby(CELL)["difference"].min().rename("worst")
+    ranked = cells.join(worst, on=CELL).sort_values(["worst", "mean"], ascending=False)
+    leaders = ranked.drop_duplicates(nesting.SCENARIO)[CELL]
     gaps = leads.merge(leaders)
     is_small = gaps["high"].fillna(gaps["difference"].ne(0) * 1.0) < SMALL_GAP
-    tied = gaps.assign(method=gaps["rival"]).loc[is_small, ENTRANT]
+    tied = gaps.assign(method=gaps["rival"]).loc[is_small, CELL]
     return [*pd.concat([leaders, tied]).itertuples(index=False, name=None)]
 
 
 def _pairs(runs: pd.DataFrame, level: str) -> pd.DataFrame:
-    scores = nesting.side_by_side(runs, *ENTRANT)
-    last_init = runs.groupby(ENTRANT, sort=False)["init"].max()
+    scores = nesting.side_by_side(runs, *CELL)
+    last_init = runs.groupby(CELL, sort=False)["init"].max()
     # A deterministic method runs once a draw, and that score stands for every initialisation.
-    once = (last_init == 0) & (last_init.groupby(nesting.CONTEST).transform("max") > 0)
+    once = (last_init == 0) & (last_init.groupby(nesting.SCENARIO).transform("max") > 0)
     values = np.where(once, scores.groupby(level=["split", "draw"]).transform("first"), scores)
 
-    entrants = nesting.counts_by(runs, *ENTRANT).reset_index().reset_index(names="column")
-    both = entrants.merge(entrants, on=nesting.CONTEST, suffixes=("", "_rival"))
+    cells = nesting.counts_by(runs, *CELL).reset_index().reset_index(names="column")
+    both = cells.merge(cells, on=nesting.SCENARIO, suffixes=("", "_rival"))
     both = both[both["column"] < both["column_rival"]].reset_index(drop=True)
     if both.empty:
         return both
@@ -93,9 +93,9 @@ def _pairs(runs: pd.DataFrame, level: str) -> pd.DataFrame:
     difference = mean_interval(nesting.unit_means(margins, level))
     win = share_interval(nesting.unit_means((np.sign(margins) + 1) / 2, level))
 
-    pairs = both[ENTRANT].assign(rival=both["method_rival"])
+    pairs = both[CELL].assign(rival=both["method_rival"])
     pairs = pairs.join(difference.rename(columns={"mean": "difference"}))
-    pairs["p_holm"] = pairs.groupby(nesting.CONTEST)["p"].transform(lambda p: holm(p.to_numpy()))
+    pairs["p_holm"] = pairs.groupby(nesting.SCENARIO)["p"].transform(lambda p: holm(p.to_numpy()))
     pairs["different"] = pairs["p_holm"] < ALPHA
     pairs[["win", "win_low", "win_high"]] = win.to_numpy()
     return pairs.assign(**{key: both[key] + both[f"{key}_rival"] for key in ["runs", "failed"]})

@@ -9,7 +9,7 @@ _NODES = "nodes_from_"
 
 
 def accuracy_by_degree(runs: pd.DataFrame, baseline: str = "gcn") -> pd.DataFrame:
-    """A row for each method and bucket of degrees that has a test node, in each contest.
+    """A row for each method and bucket of degrees that has a test node, in each scenario.
 
     `accuracy` is pooled over the runs, and `nodes` is the mean number in a run. `gain` is the mean
     difference from `baseline` on the same splits, with its 95% interval `low`, `high`.
@@ -33,7 +33,7 @@ def accuracy_by_degree(runs: pd.DataFrame, baseline: str = "gcn") -> pd.DataFram
             parts.append(part[part["nodes"] > 0].reset_index().assign(degree=_span(start, end)))
         return pd.concat(parts)
 
-    return nesting.per_group(runs, nesting.CONTEST, buckets)
+    return nesting.per_group(runs, nesting.SCENARIO, buckets)
 
 
 def _span(start: int, end: int | None) -> str:

@@ -4,20 +4,20 @@ import numpy as np
 import pandas as pd
 
 from glnoise.analysis import nesting
-from glnoise.analysis.comparisons import ENTRANT, Comparison, both_ways
+from glnoise.analysis.comparisons import CELL, Comparison, both_ways
 from glnoise.analysis.intervals import centred, t_quantile
 
 
 def leaderboard(comparison: Comparison) -> pd.DataFrame:
     """The means of a comparison, with the runs `completed`, and no mark without a rival."""
     means = comparison.means.rename(columns={"units": "completed"})
-    rivalled = means.groupby(nesting.CONTEST)["mean"].transform("count") > 1
+    rivalled = means.groupby(nesting.SCENARIO)["mean"].transform("count") > 1
     return means.drop(columns="over").assign(best=means["best"] & rivalled)
 
 
 def gains(comparison: Comparison, baseline: str) -> pd.DataFrame:
     """Each method minus `baseline`: `gain`, `low` and `high`, on the runs both `completed`."""
-    columns = [*ENTRANT, "gain", "low", "high", "completed"]
+    columns = [*CELL, "gain", "low", "high", "completed"]
     if comparison.pairs.empty:
         return pd.DataFrame(columns=columns)
     both = both_ways(comparison.pairs).rename(columns={"difference": "gain", "units": "completed"})
@@ -39,7 +39,7 @@ def mean_gains(runs: pd.DataFrame, baseline: str, score: str = "test_accuracy") 
         return pd.DataFrame([row])
 
     runs = nesting.checked(runs, score).dropna(subset="score")
-    keys, is_baseline = [*nesting.CONTEST, *nesting.LEVELS], runs["method"] == baseline
+    keys, is_baseline = [*nesting.SCENARIO, *nesting.LEVELS], runs["method"] == baseline
     paired = runs[~is_baseline].merge(
         runs.loc[is_baseline, [*keys, "score"]], on=keys, suffixes=("", "_baseline")
     )

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from glnoise.analysis import nesting
-from glnoise.analysis.comparisons import ENTRANT
+from glnoise.analysis.comparisons import CELL
 
 TRAINING = ["aclt", "ailt", "ailmt"]
 TEST = ["aucs", "auu", "auis"]
@@ -14,7 +14,7 @@ def diagnostic_means(runs: pd.DataFrame) -> pd.DataFrame:
 
     A NaN in a completed run is an empty set of nodes: it is in no mean, and is no failure.
     """
-    groups = _measured(runs, [*TRAINING, *TEST]).groupby(ENTRANT, sort=False)[[*TRAINING, *TEST]]
+    groups = _measured(runs, [*TRAINING, *TEST]).groupby(CELL, sort=False)[[*TRAINING, *TEST]]
     parts = [groups.mean(), groups.std().add_suffix("_sd"), groups.count().add_suffix("_runs")]
     return pd.concat(parts, axis=1).reset_index()
 
@@ -30,4 +30,4 @@ def _measured(runs: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     """The values of `columns`: NaN in failed runs, and where the table lacks the column."""
     runs = nesting.checked(runs, "test_accuracy")
     values = runs.reindex(columns=columns).astype(float).mask(runs["failed"], axis=0)
-    return runs[ENTRANT].join(values)
+    return runs[CELL].join(values)

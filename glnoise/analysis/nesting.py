@@ -13,7 +13,7 @@ from glnoise.errors import UserError
 
 LEVELS = ["split", "draw", "init"]
 CURVE = ["dataset", "method", "noise", "rate"]
-CONTEST = ["dataset", "noise", "rate", "budget"]  # Methods are compared within one of these.
+SCENARIO = ["dataset", "noise", "rate", "budget"]  # Methods are compared within one of these.
 
 
 def checked(runs: pd.DataFrame, score: str) -> pd.DataFrame:

@@ -10,10 +10,10 @@ from glnoise.analysis.intervals import centred, share_interval, t_quantile
 def split_ranks(runs: pd.DataFrame, score: str = "test_accuracy") -> pd.DataFrame:
     """Each method's `rank` on each split that has a score for all methods that have any."""
 
-    def ranks(contest: pd.DataFrame) -> pd.DataFrame:
-        return _ranks(_split_scores(contest)).stack().rename("rank").reset_index()
+    def ranks(scenario: pd.DataFrame) -> pd.DataFrame:
+        return _ranks(_split_scores(scenario)).stack().rename("rank").reset_index()
 
-    return nesting.per_group(nesting.checked(runs, score), nesting.CONTEST, ranks)
+    return nesting.per_group(nesting.checked(runs, score), nesting.SCENARIO, ranks)
 
 
 def standings(runs: pd.DataFrame, score: str = "test_accuracy") -> pd.DataFrame:
@@ -27,8 +27,10 @@ def standings(runs: pd.DataFrame, score: str = "test_accuracy") -> pd.DataFrame:
     def standing(condition: pd.DataFrame) -> pd.DataFrame:
         methods = pd.Index(condition["method"].unique(), name="method")
         scored = condition.dropna(subset="score")["method"].unique()
-        contests = [contest for _, contest in condition.groupby(["dataset", "budget"])]
-        tables = [_split_scores(contest).reindex(columns=scored).dropna() for contest in contests]
+        scenarios = [scenario for _, scenario in condition.groupby(["dataset", "budget"])]
+        tables = [
+            _split_scores(scenario).reindex(columns=scored).dropna() for scenario in scenarios
+        ]
         tables = [table for table in tables if not table.empty]
         # When every score on a split is zero, all methods equal its best.
         relative = [100 * table.div(table.max(axis=1), axis=0).fillna(1) for table in tables]
@@ -37,7 +39,7 @@ def standings(runs: pd.DataFrame, score: str = "test_accuracy") -> pd.DataFrame:
             _stratified(relative, scored, "relative").clip(0, 100),
             _stratified(ranks, scored, "rank").clip(1, max(len(scored), 1)),
         ]
-        used, total = sum(map(len, tables)), sum(c["split"].nunique() for c in contests)
+        used, total = sum(map(len, tables)), sum(c["split"].nunique() for c in scenarios)
         rows = pd.concat(columns, axis=1).reindex(methods).assign(splits=used, skipped=total - used)
         return rows.join(nesting.counts_by(condition, "method")).reset_index()
 
@@ -50,8 +52,8 @@ def upsets(runs: pd.DataFrame, score: str = "test_accuracy") -> pd.DataFrame:
     A tie for first place is no upset. `winners` counts the methods that come first on some split.
     """
 
-    def upset(contest: pd.DataFrame) -> pd.DataFrame:
-        scores = _split_scores(contest)
+    def upset(scenario: pd.DataFrame) -> pd.DataFrame:
+        scores = _split_scores(scenario)
         if min(scores.shape) < 2:
             return pd.DataFrame()
         winner, first = scores.mean().idxmax(), scores.eq(scores.max(axis=1), axis=0)
@@ -59,15 +61,15 @@ def upsets(runs: pd.DataFrame, score: str = "test_accuracy") -> pd.DataFrame:
         return (
             share.rename_axis("winner")
             .reset_index()
-            .assign(winners=first.any().sum(), splits=len(scores), **nesting.counts(contest))
+            .assign(winners=first.any().sum(), splits=len(scores), **nesting.counts(scenario))
         )
 
-    return nesting.per_group(nesting.checked(runs, score), nesting.CONTEST, upset)
+    return nesting.per_group(nesting.checked(runs, score), nesting.SCENARIO, upset)
 
 
-def _split_scores(contest: pd.DataFrame) -> pd.DataFrame:
+def _split_scores(scenario: pd.DataFrame) -> pd.DataFrame:
     """Complete splits by methods, rounded so that the order of summation breaks no tie."""
-    scores = nesting.unit_means(nesting.side_by_side(contest, "method"), "split")
+    scores = nesting.unit_means(nesting.side_by_side(scenario, "method"), "split")
     return scores.dropna(axis=1, how="all").dropna().round(12)
 
 

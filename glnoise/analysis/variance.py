@@ -25,7 +25,7 @@ def variance_parts(runs: pd.DataFrame, score: str = "test_accuracy") -> pd.DataF
         columns = {"source": list(sources), "variance": variance, "share": share}
         return pd.DataFrame(columns | nesting.counts(cell))
 
-    return nesting.per_group(nesting.checked(runs, score), [*nesting.CONTEST, "method"], parts)
+    return nesting.per_group(nesting.checked(runs, score), [*nesting.SCENARIO, "method"], parts)
 
 
 def _separable(cell: pd.DataFrame) -> dict[str, np.ndarray]:

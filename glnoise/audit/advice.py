@@ -19,8 +19,8 @@ from glnoise.analysis.intervals import percentile_interval
 from glnoise.audit.detectors import Case
 from glnoise.audit.noise_model import Estimate
 from glnoise.audit.ridge import left_out
-from glnoise.data import embeddings
 from glnoise.errors import UserError
+from glnoise.features import embeddings
 
 _POINTS = np.array(list(itertools.product([0.2, 0.35, 0.6, 1.0], [1.0, 0.7])))
 _EXPONENTS = np.array(list(itertools.product(np.linspace(0.4, 1, 7), np.linspace(0, 8, 41))))
@@ -88,7 +88,7 @@ class Curve:
     """
 
     def __init__(self, case: Case) -> None:
-        self._case, views = case, case.bench.backbones.views
+        self._case, views = case, case.workspace.backbones.views
         self.backbone = max(views, key=case.agreement.__getitem__)
         self.rows = embeddings.standardised(embeddings.principal(views[self.backbone], _WIDTH))
         rng, matrix = np.random.default_rng(case.seed), case.model.matrix

@@ -1,7 +1,7 @@
 """What the rest of the graph says of each node's class. Its own label is never among it."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jraph import GraphsTuple
@@ -9,7 +9,11 @@ from jraph import GraphsTuple
 from glnoise import methods, models
 from glnoise.audit.folds import Folds
 from glnoise.audit.ridge import left_out
-from glnoise.data import Dataset, embeddings
+from glnoise.data import Dataset
+from glnoise.data.arrays import Matrix
+from glnoise.features import embeddings
+from glnoise.features.views import Bank
+from glnoise.graph.propagation import normalised_adjacency
 
 _WIDTH = 256
 
@@ -65,9 +69,9 @@ class Backbones:
         }
 
 
-def from_others(adjacency: Any, x: np.ndarray, hops: int) -> list[np.ndarray]:
+def from_others(adjacency: Matrix, x: np.ndarray, hops: int) -> list[np.ndarray]:
     """Sᵏx for k from 1 to `hops` ≤ 3, less what returns to each node from its own row."""
-    matrix = embeddings.convolution(adjacency, self_loops=0)
+    matrix = normalised_adjacency(adjacency, self_loops=0)
     returns = [np.zeros(len(x)), matrix.power(2).sum(axis=1)]
     if hops > 2:
         # In blocks, since S² may be nearly dense.
@@ -81,25 +85,10 @@ def from_others(adjacency: Any, x: np.ndarray, hops: int) -> list[np.ndarray]:
 
 
 def _views(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
-    adjacency = dataset.adjacency
-    position = embeddings.of_position(adjacency, _WIDTH)
-    own = embeddings.of_features(dataset.features, 2 * _WIDTH)
-    if own.size:
-        own = embeddings.levelled(own)
-        yield "features", own
-    else:
-        own = position
-    yield "position", position
-    yield "smoothed", embeddings.pagerank(adjacency, own, teleport=0.1, steps=10)
-    around = embeddings.pagerank(adjacency, own[:, :_WIDTH], teleport=0, steps=2)
-    yield "combined", np.hstack([own, around, position])
-
-    rings = [own[:, :64]]
-    for _ in range(2):
-        rings.append(embeddings.neighbour_mean(adjacency, rings[-1]))
-    inputs = np.hstack(
-        [*map(embeddings.standardised, rings), 0.7 * embeddings.of_degree(adjacency)]
-    )
-    # A hidden layer that stays random keeps the fit linear, and so the leaving out exact.
-    kernel = np.random.default_rng(0).standard_normal((inputs.shape[1] + 1, 2 * _WIDTH), np.float32)
-    yield "nonlinear", np.maximum(inputs @ kernel[1:] + kernel[0], 0)
+    bank = Bank(dataset.features, dataset.adjacency, _WIDTH, embeddings.unit_length)
+    if bank.has_features:
+        yield "features", bank.own()
+    yield "position", bank.position()
+    yield "smoothed", bank.far()
+    yield "combined", bank.combined(_WIDTH)
+    yield "nonlinear", bank.nonlinear()

@@ -1,6 +1,6 @@
 """Trains a method once for each fold of the labels, which that run never sees."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -31,7 +31,9 @@ class Folds:
     """A method on a graph, compiled once for any labels. One in `every` of them validates."""
 
     def __init__(self, method: Method, graph: GraphsTuple, every: int) -> None:
-        def run(key: jax.Array, split: Split, labels: jax.Array, graph: Any, prepared: Any) -> Any:
+        def run(
+            key: jax.Array, split: Split, labels: jax.Array, graph: GraphsTuple, prepared: object
+        ) -> tuple:
             logits, checkpoint = training.train(
                 key, method, graph, labels, split, prepared=prepared
             )

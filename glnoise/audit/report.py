@@ -49,7 +49,7 @@ def claim(out: Path) -> None:
     if foreign:
         raise UserError(
             f"{out / foreign[0]} was edited, or is not recorded as an audit's. Move"
-            f" {listing(foreign)}, or choose another --out."
+            f" {listing(foreign)}, or choose another `out`."
         )
 
 

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from glnoise import inputs, runtime
 from glnoise.audit import noise_model, report
 from glnoise.audit.advice import Costs, Curve
-from glnoise.audit.detectors import DETECTORS, Bench, Case
+from glnoise.audit.detectors import DETECTORS, Case, Workspace
 from glnoise.audit.findings import Audit, class_names, gather
 from glnoise.data import Dataset
+from glnoise.data.given import check_labels
 from glnoise.errors import UserError, choose
 from glnoise.inputs.columns import listing
-from glnoise.sweeps.study import check_labels
 
 FEWEST_LABELS = 5
 MOST_CLASSES = 200
@@ -61,7 +61,7 @@ def audit(
     judged = judged if can_judge else np.flatnonzero(sizes)
     _check_size(dataset, len(judged))
     numbers = np.where(np.isin(dataset.labels, judged), np.searchsorted(judged, dataset.labels), -1)
-    case = Case(Bench(dataset, len(judged)), numbers.astype(np.int32), seed)
+    case = Case(Workspace(dataset, len(judged)), numbers.astype(np.int32), seed)
     model = case.model if can_judge else noise_model.uninformed(case.labels, len(judged))
     found = gather(dataset, judged, case, model, detect(case) if model.has_learned else None)
     if is_small.any():

@@ -9,7 +9,7 @@ import pandas as pd
 
 from glnoise.analysis.intervals import ALPHA, mean_interval
 from glnoise.audit.advice import Costs, Curve
-from glnoise.audit.detectors import Bench, Case
+from glnoise.audit.detectors import Case, Workspace
 from glnoise.audit.ridge import left_out
 from glnoise.benchmarks.detection import labelling_order, noisy_labels
 from glnoise.data import Dataset
@@ -26,19 +26,21 @@ def simulate(
     dataset: Dataset, conditions: Sequence[tuple[str, float]], runs: int
 ) -> Iterator[dict[str, Any]]:
     """A row for each run of each case, with the advice and the true gains."""
-    bench = Bench(dataset, dataset.num_classes)
+    workspace = Workspace(dataset, dataset.num_classes)
     for (kind, rate), share, run in itertools.product(conditions, SHARES, range(runs)):
         order, size = labelling_order(dataset, run), int(share * dataset.num_nodes)
         noisy = noisy_labels(dataset, kind, rate, run, dataset.labels >= 0)
-        case = Case(bench, _replaced(np.full(len(noisy), -1, np.int32), order[:size], noisy), run)
+        case = Case(
+            workspace, _replaced(np.full(len(noisy), -1, np.int32), order[:size], noisy), run
+        )
         row = {"dataset": dataset.name, "noise": kind, "rate": rate, "share": share, "run": run}
         yield from (row | own for own in _spend(case, noisy, order))
 
 
 def _spend(case: Case, noisy: np.ndarray, order: np.ndarray) -> Iterator[dict[str, Any]]:
-    dataset, size = case.bench.dataset, len(case.given)
+    dataset, size = case.workspace.dataset, len(case.given)
     curve = Curve(case) if case.model.has_learned else None
-    rows = curve.rows if curve else case.bench.backbones.views["smoothed"]
+    rows = curve.rows if curve else case.workspace.backbones.views["smoothed"]
     suspects = np.flatnonzero(case.is_given)[np.argsort(-case.model.suspicion[case.is_given])]
     # No budget reaches these nodes.
     tests = order[int(size * (1 + max(BUDGETS) / min(LABEL_COSTS))) :]

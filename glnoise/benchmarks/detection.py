@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from glnoise import noise
-from glnoise.audit.detectors import DETECTORS, Bench, Case, Verdict
+from glnoise.audit.detectors import DETECTORS, Case, Verdict, Workspace
 from glnoise.data import Dataset
 from glnoise.errors import UserError, choose
-from glnoise.links.metrics import average_precision
+from glnoise.training.metrics import average_precision
 
 NOISES = {"uniform": noise.uniform, "pair": noise.pair}
 
@@ -53,13 +53,13 @@ def measure(
     """A row for each draw and detector. `share` of the nodes are labelled."""
     table = {**DETECTORS, "cleanlab": cleanlab}
     detectors = {name.lower(): choose("detector", name, table) for name in names}
-    bench = Bench(dataset, dataset.num_classes)
+    workspace = Workspace(dataset, dataset.num_classes)
     distinct = dict.fromkeys((kind if rate else "clean", rate) for kind, rate in conditions)
     for (kind, rate), run in itertools.product(distinct, range(runs)):
         order = labelling_order(dataset, run)
         mask = np.isin(np.arange(dataset.num_nodes), order[: int(share * len(order))])
         labels = noisy_labels(dataset, kind, rate, run, mask) if rate else dataset.labels
-        case = Case(bench, np.where(mask, labels, -1), run)
+        case = Case(workspace, np.where(mask, labels, -1), run)
         is_wrong = case.given != dataset.labels[mask]
         for name, detector in detectors.items():
             scores, flagged = detector(case)

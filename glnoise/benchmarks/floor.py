@@ -30,7 +30,7 @@ def compare(work: Workload) -> str:
     )
 
 
-def _on_host(function: Callable[..., Any], *arguments: Any) -> Any:
+def _on_host(function: Callable[..., Any], *arguments: object) -> Any:
     with runtime.on_host():
         return function(*arguments)
 

@@ -6,7 +6,7 @@ import multiprocessing
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import psutil
@@ -17,7 +17,7 @@ from glnoise.runtime import usable_cores
 T = TypeVar("T")
 
 
-def isolated(cores: int, function: Callable[..., T], *arguments: Any) -> T:
+def isolated(cores: int, function: Callable[..., T], *arguments: object) -> T:
     """`function(*arguments)`, in a process that can use only `cores` cores."""
     with _process(0, cores, function, arguments) as future:
         return future.result()
@@ -48,7 +48,7 @@ def _process(
 ) -> Iterator[concurrent.futures.Future[T]]:
     available, process = usable_cores(), psutil.Process()
     if not 1 <= cores <= available:
-        raise UserError(f"--cores must be from 1 to {available} on this machine, not {cores}.")
+        raise UserError(f"`cores` must be from 1 to {available} on this machine, not {cores}.")
     if not hasattr(process, "cpu_affinity"):
         raise UserError("This system cannot pin a process to cores, which a fair timing needs.")
     before = process.cpu_affinity()

@@ -17,13 +17,13 @@ Epochs = Generator[None, None, Any]
 class Labelled(NamedTuple):
     """The labels, and the numbers of the training and the validation nodes."""
 
-    labels: Any
-    train: Any
-    validation: Any
+    labels: torch.Tensor
+    train: torch.Tensor
+    validation: torch.Tensor
 
 
 def fit(
-    model: Any,
+    model: torch.nn.Module,
     loss: Callable[[], Any],
     given: Labelled,
     epochs: int,
@@ -49,7 +49,13 @@ def fit(
     return best[0]
 
 
-def plain(model: Any, given: Labelled, epochs: int, labels: Any = None, **options: Any) -> Epochs:
+def plain(
+    model: torch.nn.Module,
+    given: Labelled,
+    epochs: int,
+    labels: torch.Tensor | None = None,
+    **options: Any,
+) -> Epochs:
     """Cross entropy on the training labels, or on the `labels` that are not -1."""
     nodes = given.train if labels is None else torch.where(labels >= 0)[0]
     targets = (given.labels if labels is None else labels)[nodes]
@@ -58,7 +64,7 @@ def plain(model: Any, given: Labelled, epochs: int, labels: Any = None, **option
     )
 
 
-def cpl(model: Any, given: Labelled, epochs: int, **options: Any) -> Epochs:
+def cpl(model: torch.nn.Module, given: Labelled, epochs: int, **options: Any) -> Epochs:
     """The snapshot, round 0, and one round of CPL with its four views."""
     yield from plain(model, given, SNAPSHOT_EPOCHS, **options)
     snapshot = copy.deepcopy(model.state_dict())
@@ -84,7 +90,7 @@ def cpl(model: Any, given: Labelled, epochs: int, **options: Any) -> Epochs:
 class GraFN(torch.nn.Module):
     """The encoder and head, with the loss at its settings for Cora."""
 
-    def __init__(self, x: Any, edges: Any, hidden: int, classes: int) -> None:
+    def __init__(self, x: torch.Tensor, edges: torch.Tensor, hidden: int, classes: int) -> None:
         super().__init__()
         self.x, self.edges, self.head = x, edges, torch.nn.Linear(hidden, classes)
         self.blocks = torch.nn.ModuleList(

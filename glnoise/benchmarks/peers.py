@@ -16,6 +16,7 @@ from torch_geometric import nn as layers
 from glnoise.benchmarks import peer_training
 from glnoise.benchmarks.workload import SETTINGS, Timing, Workload
 from glnoise.data import Dataset
+from glnoise.data.arrays import Matrix
 from glnoise.errors import UserError
 
 _WARM_UP_EPOCHS = 3
@@ -25,7 +26,9 @@ _TRAININGS: dict[str, Any] = {"cpl": peer_training.cpl, "grafn": peer_training.g
 class _Geometric(torch.nn.Module):
     """A two-layer model on dense features and an edge list."""
 
-    def __init__(self, name: str, x: Any, edges: Any, hidden: int, classes: int) -> None:
+    def __init__(
+        self, name: str, x: torch.Tensor, edges: torch.Tensor, hidden: int, classes: int
+    ) -> None:
         super().__init__()
         self.name, self.x, self.edges = name, x, edges
         sizes = [(x.shape[1], hidden), (hidden, classes)]
@@ -44,7 +47,7 @@ class _Geometric(torch.nn.Module):
             self.propagate = layers.APPNP(K=10, alpha=0.1, cached=True)
 
     def forward(self) -> Any:
-        def drop(h: Any, rate: float) -> Any:
+        def drop(h: torch.Tensor, rate: float) -> Any:
             return functional.dropout(h, rate, self.training)
 
         if self.name == "gat":
@@ -55,7 +58,7 @@ class _Geometric(torch.nn.Module):
             return self.propagate(self.second(drop(h, 0.5)), self.edges)
         return self.second(drop(self.first(self.x, self.edges).relu(), 0.5), self.edges)
 
-    def on(self, x: Any, edges: Any) -> Any:
+    def on(self, x: torch.Tensor, edges: torch.Tensor) -> Any:
         """A GCN's logits on another graph than the one that its layers have cached."""
         for layer in (self.first, self.second):
             uncached = layers.GCNConv(layer.in_channels, layer.out_channels).to(x.device)
@@ -68,19 +71,21 @@ class _Product(torch.autograd.Function):
     """A constant matrix times x, with its transpose made in advance."""
 
     @staticmethod
-    def forward(context: Any, matrices: Any, x: Any) -> Any:
+    def forward(
+        context: torch.autograd.function.FunctionCtx, matrices: list[torch.Tensor], x: torch.Tensor
+    ) -> Any:
         context.transpose = matrices[1]
         return matrices[0] @ x
 
     @staticmethod
-    def backward(context: Any, gradient: Any) -> Any:
+    def backward(context: torch.autograd.function.FunctionCtx, gradient: torch.Tensor) -> Any:
         return None, context.transpose @ gradient
 
 
 class _TunedGCN(torch.nn.Module):
     """GCN on CSR features and adjacency, which validates and trains on one shared first layer."""
 
-    def __init__(self, x: Any, adjacency: Any, hidden: int, classes: int) -> None:
+    def __init__(self, x: torch.Tensor, adjacency: Matrix, hidden: int, classes: int) -> None:
         super().__init__()
         self.x, self.adjacency, self.hidden = x, adjacency, None
         sizes = [(x[0].shape[1], hidden), (hidden, classes)]
@@ -100,8 +105,8 @@ class _TunedGCN(torch.nn.Module):
         return _Product.apply(self.adjacency, h @ self.kernels[1]) + self.biases[1]
 
 
-def _csr_pair(matrix: Any) -> list[Any]:
-    def convert(matrix: Any) -> Any:
+def _csr_pair(matrix: Matrix) -> list[Any]:
+    def convert(matrix: Matrix) -> Any:
         csr = scipy.sparse.csr_array(matrix, dtype=np.float32).sorted_indices()
         parts = csr.indptr.astype(np.int32), csr.indices.astype(np.int32), csr.data
         return torch.sparse_csr_tensor(*map(torch.tensor, parts), csr.shape)

@@ -20,7 +20,7 @@ def check(models: Sequence[str], peers: Sequence[str]) -> None:
         choose("peer", peer, PEERS)
     if peers and not importlib.util.find_spec("torch_geometric"):
         raise UserError(
-            'The peers need PyTorch Geometric: pip install ".[peers]", or give --peers=.'
+            'The peers need PyTorch Geometric: pip install ".[peers]", or leave `peers` empty.'
         )
 
 

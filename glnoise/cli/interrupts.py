@@ -5,10 +5,10 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import NoReturn
 
 
-def leave(*_: Any) -> NoReturn:
+def leave(*_: object) -> NoReturn:
     """Skips Python's shutdown, which crashes if XLA's threads are still at work."""
     with contextlib.suppress(OSError, RuntimeError):
         sys.stdout.flush()
@@ -28,7 +28,7 @@ def tidying_first() -> Iterator[None]:
     handler, report = signal.getsignal(signal.SIGINT), sys.unraisablehook
     was_pressed = False
 
-    def interrupt(*_: Any) -> None:
+    def interrupt(*_: object) -> None:
         nonlocal was_pressed
         was_pressed = True
         signal.signal(signal.SIGINT, leave)  # A second press does not wait.

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 import runpy
 import sys
 from collections.abc import Callable
@@ -53,6 +54,11 @@ def _device_choices() -> contextlib.AbstractContextManager:
     return runtime.using(**{n: flags.FLAGS[n].value for n in names if flags.FLAGS[n].present})
 
 
+def with_flags(message: str) -> str:
+    """The library's message, with this script's flags in place of the arguments that it names."""
+    return re.sub(r"`(\w+)`", lambda x: f"--{x[1]}" if x[1] in flags.FLAGS else x[0], message)
+
+
 def run(script: Callable[..., None], *, takes_arguments: bool = False) -> None:
     """Runs a script's main function, and ends a user's mistake with one plain message."""
 
@@ -72,6 +78,6 @@ def run(script: Callable[..., None], *, takes_arguments: bool = False) -> None:
             with interrupts.tidying_first(), _device_choices():
                 script(*argv[1:])
         except UserError as error:
-            sys.exit(f"Error: {error}")
+            sys.exit(f"Error: {with_flags(str(error))}")
 
     app.run(guarded)

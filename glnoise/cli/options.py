@@ -9,14 +9,15 @@ from typing import Any, NamedTuple, TypeVar
 
 from absl import flags
 
-from glnoise import data, inputs, runtime, sweeps
+from glnoise import data, inputs, reports, runtime, sweeps
 from glnoise.errors import UserError
 from glnoise.inputs.files import is_path
 from glnoise.noise import NOISES
+from glnoise.problems.base import BaseProtocol
+from glnoise.problems.grid import CLEAN, GIVEN
 from glnoise.reports.escaping import printable
 from glnoise.runtime import cluster
 from glnoise.runtime.backends import PRODUCTS
-from glnoise.sweeps.grid import CLEAN, GIVEN
 from glnoise.sweeps.settings import EVERY_METHOD, Overrides
 
 # So that `--help` lists these flags as the calling script's own.
@@ -86,7 +87,7 @@ def define_run_flags() -> None:
     flags.DEFINE_string("out", None, "The results folder. Default: results/<script>-<dataset>.")
 
 
-def define_sweep_flags(methods: Sequence[str], noise: Sequence[str], rates: str) -> None:
+def define_sweep_flags(methods: Sequence[str], noise: Sequence[str], rates: str = "0.3") -> None:
     define_data_flags()
     flags.DEFINE_list(
         "methods", ",".join(methods), "Models (gcn), methods (sce) or both (sce:gat)."
@@ -103,7 +104,10 @@ def define_sweep_flags(methods: Sequence[str], noise: Sequence[str], rates: str)
     flags.DEFINE_integer("chunk_width", None, "The most runs at once on a device.", lower_bound=1)
 
 
-def define_cluster_flags() -> None:
+def define_study_flags(methods: Sequence[str], noise: Sequence[str], rates: str = "0.3") -> None:
+    """Those of a sweep, and of one that is reported on and may be shared between processes."""
+    define_sweep_flags(methods, noise, rates)
+    flags.DEFINE_bool("ablate", False, "Also run each method without each of its parts.")
     flags.DEFINE_string("shard", "0/1", "i/n does the i-th of n parts of the grid, counted from 0.")
     flags.DEFINE_bool("distributed", False, "Share the grid between hosts, by jax.distributed.")
     flags.DEFINE_string("coordinator", None, "host:port of process 0, where JAX cannot find it.")
@@ -136,18 +140,25 @@ class Plan(NamedTuple):
     out: Path
 
 
-def plan(script: str, protocol: sweeps.Protocol, *, baseline: bool = False, **repeats: int) -> Plan:
+def study(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **repeats: int) -> None:
+    """Runs the sweep that the flags describe, and prints its report. See `plan`."""
+    sweep, candidates, out = plan(script, protocol, with_clean=with_clean, **repeats)
+    sweep.run(candidates, out)
+    print(reports.publish(out))
+
+
+def plan(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **repeats: int) -> Plan:
     """Checks the flags, cheapest first, and loads the graphs.
 
     Args:
       script: Its name, for the default results folder.
       protocol: The rules of the study.
-      baseline: Whether injected noise always comes with the clean runs to compare it to.
+      with_clean: Whether injected noise always comes with the clean runs to compare it to.
       **repeats: The `splits`, `draws` and `inits` of the grid.
     """
     sweeps.use_whole_machine()
     execution = sweeps.Execution(_shard(), FLAGS.prune, FLAGS.chunk_width)
-    catalogue = sweeps.Catalogue()
+    catalogue = sweeps.Catalogue().under(protocol)
     for path in _items("plugins"):
         catalogue = catalogue.add_file(path)
     from_file = sweeps.read_settings(FLAGS.settings) if FLAGS.settings else {}
@@ -155,18 +166,20 @@ def plan(script: str, protocol: sweeps.Protocol, *, baseline: bool = False, **re
     is_all = [name.lower() for name in FLAGS.methods] == ["all"] and protocol.methods
     methods = protocol.methods if is_all else FLAGS.methods
     candidates = sweeps.configure(methods, protocol, [from_file, from_flags], catalogue)
-    names = [candidate.entry.name for candidate in candidates]
+    names = [candidate.name for candidate in candidates]
     for target in from_flags.keys() - {EVERY_METHOD}:
-        if catalogue.entry(target).name not in names:
+        if str(catalogue.entry(target).name) not in names:
             raise UserError(f"--set names {target}, but the methods are {', '.join(names)}.")
     budgets = numbers("budgets", int) if _is_set("budgets") else None
-    label_rates = numbers("label_rates", float) if _is_set("label_rates") else None
+    shares = [numbers(flag, float) for flag in ("label_rates", "train_shares") if _is_set(flag)]
+    if _is_set("ablate") and FLAGS.ablate:
+        candidates += sweeps.ablations(candidates)
     grid = sweeps.Grid(
-        _noises(baseline),
+        _noises(with_clean),
         numbers("rates", float),
         budgets,
         seed=FLAGS.seed,
-        label_rates=label_rates,
+        label_rates=shares[0] if shares else None,
         **repeats,
     )
     labels = sweeps.read_labels(FLAGS.labels) if FLAGS.labels else None
@@ -220,7 +233,7 @@ def _items(flag: str) -> list[str]:
     return [item.strip() for given in FLAGS[flag].value for item in given.split(",") if item]
 
 
-def _noises(baseline: bool) -> list[str]:
+def _noises(with_clean: bool) -> list[str]:
     named = [name.lower() for name in FLAGS.noise]
     if FLAGS.labels:
         asked = named if FLAGS["noise"].present else []
@@ -229,7 +242,7 @@ def _noises(baseline: bool) -> list[str]:
         return [*asked, GIVEN]
     if named == [CLEAN] and FLAGS["rates"].present and not FLAGS["noise"].present:
         raise UserError("--rates needs a noise to apply to, such as --noise=uniform.")
-    return [CLEAN, *named] if baseline else named
+    return [CLEAN, *named] if with_clean else named
 
 
 def overrides() -> Overrides:

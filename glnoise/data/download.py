@@ -19,7 +19,7 @@ class DownloadError(UserError):
     def about(cls, file: str, folder: Path, problem: str) -> "DownloadError":
         return cls(
             f"{file} {problem}. Download {sources.url(file)} and save it as {folder / file}, or "
-            "choose another data folder with --data_dir or GLNOISE_DATA."
+            "choose another data folder with `data_dir` or GLNOISE_DATA."
         )
 
 

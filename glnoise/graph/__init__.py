@@ -1,13 +1,14 @@
 """`GraphsTuple` helpers: the sparse product, propagation, dropout and pruning."""
 
+from glnoise.graph.keyed_dropout import dropout, dropout_per_head, edge_dropout
 from glnoise.graph.layout import (
     Layout,
+    full_hop,
     hops,
     node_ids,
     node_mask,
     output_ids,
     prepare,
-    whole,
     with_hop,
     with_node_mask,
 )
@@ -15,7 +16,6 @@ from glnoise.graph.links import Linked, Links, Listed
 from glnoise.graph.propagation import Hop, Scalar
 from glnoise.graph.pruning import Field, Pruner
 from glnoise.graph.sparse import Sparse
-from glnoise.graph.thinning import dropout, dropout_per_head, edge_dropout
 
 __all__ = [
     "Field",
@@ -30,12 +30,12 @@ __all__ = [
     "dropout",
     "dropout_per_head",
     "edge_dropout",
+    "full_hop",
     "hops",
     "node_ids",
     "node_mask",
     "output_ids",
     "prepare",
-    "whole",
     "with_hop",
     "with_node_mask",
 ]

@@ -85,7 +85,7 @@ def prepare(
     return graph._replace(nodes=_tile_features(graph.nodes, scatter_free), globals=layout)
 
 
-def _tile_features(features: Any, scatter_free: bool) -> Array | Sparse:
+def _tile_features(features: Array, scatter_free: bool) -> Array | Sparse:
     if isinstance(features, Sparse):
         return features
     is_sparse = scipy.sparse.issparse(features)
@@ -98,7 +98,7 @@ def _tile_features(features: Any, scatter_free: bool) -> Array | Sparse:
 
 def dense_parts(graph: GraphsTuple) -> list[str]:
     """Which of a prepared graph's sparse matrices multiply in their dense form."""
-    parts = {"features": graph.nodes, "edges": whole(graph).adjacency}
+    parts = {"features": graph.nodes, "edges": full_hop(graph).adjacency}
     return [name for name, x in parts.items() if isinstance(x, Sparse) and x.dense is not None]
 
 
@@ -116,13 +116,13 @@ def hops(graph: GraphsTuple, count: int) -> tuple[Hop, ...]:
     """The `count` propagation steps of a model, from its input to its output."""
     layout = graph.globals
     if not isinstance(layout, Layout) or layout.edge_ids is not None:
-        return (whole(graph),) * count
+        return (full_hop(graph),) * count
     if count != len(layout.hops):
         raise ValueError(f"The graph was pruned for {len(layout.hops)} hops, not {count}.")
     return layout.hops
 
 
-def whole(graph: GraphsTuple) -> Hop:
+def full_hop(graph: GraphsTuple) -> Hop:
     """The propagation step from all nodes to all nodes."""
     layout, size = graph.globals, graph.nodes.shape[0]
     prepared = isinstance(layout, Layout)

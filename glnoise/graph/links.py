@@ -1,6 +1,6 @@
 """Weighted edges added between all nodes and a short list of them, held as dense blocks."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -30,13 +30,18 @@ class Listed(NamedTuple):
         return jax.nn.one_hot(self.ids, num_nodes, axis=0) * self.used
 
 
+class EdgeBlock(Protocol):
+    def add_to(self, total: Array, x: Array) -> Array:
+        """`total` plus the messages of `x`, `[N, width]`, along these edges."""
+
+
 class Links(NamedTuple):
     """Edges to and from the nodes `ids`.
 
     Attributes:
       ids: `int32[n]`.
-      outward: `[N, n]`. Entry (i, l) is the weight with which node i hears node `ids[l]`.
-      inward: `[N, n]`, the weight with which `ids[l]` hears i, or None.
+      outward: `[N, n]`. Entry (i, l) is the weight of the edge from `ids[l]` to node i.
+      inward: `[N, n]`, the weight of the edge from i to `ids[l]`, or None.
     """
 
     ids: Array
@@ -44,7 +49,6 @@ class Links(NamedTuple):
     inward: Array | None = None
 
     def add_to(self, total: Array, x: Array) -> Array:
-        """`total` plus the messages of `x`, `[N, width]`, along these edges."""
         total += self.outward @ gather(x, self.ids)
         return total if self.inward is None else add_at(total, self.ids, self.inward.T @ x)
 
@@ -52,10 +56,10 @@ class Links(NamedTuple):
 class Linked(Hop):
     """A whole graph's hop with further links. Its `adjacency` holds only the graph's own edges."""
 
-    links: tuple[Links, ...] = struct.field(default=())
+    links: tuple[EdgeBlock, ...] = struct.field(default=())
 
     @classmethod
-    def of(cls, hop: Hop, *links: Links) -> "Linked":
+    def of(cls, hop: Hop, *links: EdgeBlock) -> "Linked":
         degrees = jnp.asarray(hop.degrees)[:, None]
         for block in links:
             degrees = block.add_to(degrees, jnp.ones_like(degrees))

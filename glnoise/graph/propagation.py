@@ -5,6 +5,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy.sparse
 from flax import struct
 
 from glnoise.graph.sparse import Sparse
@@ -20,7 +21,7 @@ class Hop(struct.PyTreeNode):
     sources, so that arrays shrink with each hop.
 
     Attributes:
-      adjacency: A + I, targets × sources. Entry (i, j) is the weight with which i hears j.
+      adjacency: A + I, targets × sources. Entry (i, j) is the weight of the edge from j to i.
       degrees: `[sources]`, the row sums of A in the whole graph.
       convolution: The entries of Â, the symmetric matrix for s = 1, tiled by row and by column.
     """
@@ -41,7 +42,7 @@ class Hop(struct.PyTreeNode):
         assert adjacency.transpose is not None
         if adjacency.dense is not None:
             return cls(adjacency, degrees)  # One dense matrix serves every normalisation.
-        scale = (degrees + 1) ** -0.5
+        scale = inverse_root(degrees + 1)
         by_row, by_column = (
             side.values * scale[side.tiles.rows] * scale[side.tiles.columns]
             for side in (adjacency, adjacency.transpose)
@@ -58,7 +59,7 @@ class Hop(struct.PyTreeNode):
 
     def mean(self, x: Array, self_loops: Scalar = 0.0) -> Array:
         """D⁻¹(A + sI)x, where D holds the row sums. An isolated node gets zero."""
-        scale = jnp.square(_inverse_root(self.targets(self.degrees) + self_loops))
+        scale = jnp.square(inverse_root(self.targets(self.degrees) + self_loops))
         return expand(scale, x.ndim) * self.sum(x, self_loops)
 
     def symmetric(self, x: Array, self_loops: Scalar = 0.0) -> Array:
@@ -72,10 +73,20 @@ class Hop(struct.PyTreeNode):
 
     def normalised(self, product: Callable[[Array], Array], x: Array, self_loops: Scalar) -> Array:
         """D^(-1/2)·product(D^(-1/2)x), where D holds the row sums of A + sI."""
-        scale = expand(_inverse_root(self.degrees + self_loops), x.ndim)
+        scale = expand(inverse_root(self.degrees + self_loops), x.ndim)
         return self.targets(scale) * product(scale * x)
 
 
-def _inverse_root(x: Array) -> Array:
+def inverse_root(degrees: Array) -> Array:
+    """D^(-1/2), in NumPy or in JAX, with zero for a degree of zero."""
     # Guarding the argument too keeps NaN out of the gradient.
-    return jnp.where(x > 0, jax.lax.rsqrt(jnp.where(x > 0, x, 1.0)), 0.0)
+    is_linked = degrees > 0
+    safe = is_linked * degrees + ~is_linked
+    return is_linked * (safe**-0.5 if isinstance(degrees, np.ndarray) else jax.lax.rsqrt(safe))
+
+
+def normalised_adjacency(adjacency: Array, self_loops: int = 1) -> scipy.sparse.csr_array:
+    """The matrix of `Hop.symmetric`, from a SciPy matrix and on the host."""
+    matrix = adjacency + self_loops * scipy.sparse.eye_array(adjacency.shape[0])
+    scale = scipy.sparse.diags_array(inverse_root(matrix.sum(axis=1)))
+    return scipy.sparse.csr_array(scale @ matrix @ scale, dtype=np.float32)

@@ -39,7 +39,7 @@ class Pruner:
 
     def __init__(self, graph: GraphsTuple) -> None:
         self._graph = graph
-        self._hop = layout.whole(graph)
+        self._hop = layout.full_hop(graph)
         self._adjacency = self._hop.adjacency.to_scipy()
         self._features = graph.nodes.to_scipy() if isinstance(graph.nodes, Sparse) else None
 
@@ -120,9 +120,9 @@ class Pruner:
     def _spread(self, mask: np.ndarray, reach: int) -> list[np.ndarray]:
         masks = [np.asarray(mask)]
         for _ in range(reach):
-            heard = np.zeros(len(mask), bool)
-            heard[self._adjacency[masks[-1]].indices] = True
-            masks.append(heard)
+            senders = np.zeros(len(mask), bool)
+            senders[self._adjacency[masks[-1]].indices] = True
+            masks.append(senders)
         return masks
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -55,7 +55,7 @@ class Sparse(struct.PyTreeNode):
         return cls(tiles, values[None])
 
     @classmethod
-    def from_scipy(cls, matrix: Any, scatter_free: bool = False) -> "Sparse":
+    def from_scipy(cls, matrix: Array, scatter_free: bool = False) -> "Sparse":
         """Tiles a SciPy matrix on the host."""
         return tile(scipy.sparse.csr_array(matrix), scatter_free)[0]
 
@@ -168,6 +168,10 @@ class Sparse(struct.PyTreeNode):
         per_tile = functools.reduce(jnp.maximum, jax.lax.stop_gradient(values))
         peaks = tiling.reduce_rows(self.tiles, per_tile, maximum=True)
         return jnp.where(peaks == -jnp.inf, 0, peaks)
+
+
+# A row for each node.
+Features: TypeAlias = "Array | Sparse"
 
 
 def by_row(

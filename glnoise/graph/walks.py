@@ -18,7 +18,7 @@ class Walker(NamedTuple):
 
     @classmethod
     def on(cls, graph: GraphsTuple) -> "Walker":
-        """A walk goes to a node that the present one hears. Edge weights only mask."""
+        """A walk goes from a receiver to one of its senders. Edge weights only mask."""
         size, is_edge = graph.nodes.shape[0], graph.senders != graph.receivers
         if graph.edges is not None:
             is_edge &= jnp.ravel(graph.edges) != 0

@@ -83,7 +83,7 @@ def classes(texts: pd.Series, source: str = "The labels") -> tuple[np.ndarray, l
     if 2 * len(names) > (count := (texts != "").sum()) >= 20:
         raise UserError(
             f"{source}: {count:,} nodes have {len(names):,} different labels, which look like names"
-            " or measures. Choose the classes' column with --label_column."
+            " or measures. Choose the classes' column with `label_column`."
         )
     spellings: dict[str, str] = {}
     for name in names:
@@ -97,7 +97,7 @@ def classes(texts: pd.Series, source: str = "The labels") -> tuple[np.ndarray, l
     return pd.Index(names, dtype=object).get_indexer(texts), names
 
 
-def _is_minus_one(label: Any) -> bool:
+def _is_minus_one(label: object) -> bool:
     return isinstance(label, int | float | np.number) and bool(label == -1)
 
 
@@ -122,5 +122,5 @@ def _summary(dataset: Dataset, edges: Any) -> list[str]:
             if folded(name) in ("-1", "-100", "?", "na", "n/a", "nan", "none", "null")
         ),
         *(f"{what}: {count:,}." for what, count in counts.items() if count),
-        *["Edge weights are dropped."] * is_weighted,
+        *(["Edge weights are dropped."] if is_weighted else []),
     ]

@@ -150,7 +150,7 @@ def _from_text(table: Table, column: str, codes: np.ndarray, values: pd.Series) 
         return Encoded("dates")
     is_marked = filled.str.contains(r"^\[|[;|]|\d[\s,]+\d|\w,\w").any()
     if not is_marked and filled.nunique() <= max(len(codes) / 2, 3):
-        return Encoded("categories", _bags([[value] * bool(value) for value in values])[codes])
+        return Encoded("categories", _bags([[value] if value else [] for value in values])[codes])
     items = [_ITEM.findall(value) for value in values]
     if (vectors := _vectors(items)) is not None:
         return Encoded("vectors", scipy.sparse.csr_array(vectors[codes]))

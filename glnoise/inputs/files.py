@@ -63,7 +63,7 @@ def read(
     if folder is not None and not folder.is_dir():
         raise UserError(
             f"{path} is {'no folder or .npz' if folder.exists() else 'not there'}. Give a folder"
-            " with nodes.csv and edges.csv, or the files as --nodes and --edges."
+            " with nodes.csv and edges.csv, or the files as `nodes` and `edges`."
         )
     nodes = nodes or _find(folder, "nodes", "nodes?|vertices|target", _TABLES, needed=True)
     edges = edges or _find(folder, "edges", "edges?|edge_?list", _TABLES, needed=True)

@@ -116,7 +116,7 @@ def _numbers(table: Table, wanted: list[Any], nodes: Table, id_name: str, ids: p
     place, end = np.argwhere(found.T < 0)[0]
     named = set(texts.ravel())
     better = [column for column in nodes.cells.columns if named <= set(nodes.text(column))]
-    hint = f" Its column {better[0]!r} has them all: try --id_column={better[0]}." if better else ""
+    hint = f" Its column {better[0]!r} has them all: try `id_column`={better[0]}." if better else ""
     problem = f"the node {texts[end, place]!r} is not in column {id_name!r} of {nodes.name}.{hint}"
     raise table.error(table.cells.index[place], problem)
 
@@ -135,7 +135,8 @@ def _edges(table: Table, nodes: Table, id_name: str, ids: pd.Index) -> tuple[np.
     notes = [_reading(table, f"ends from {where}")]
     if weight is not None:
         is_zero = table.text(weight).str.fullmatch(r"[-+]?0+([.,]0*)?([eE].*)?").to_numpy(bool)
-        notes += [f"Edges of weight zero dropped: {is_zero.sum():,}."] * bool(is_zero.any())
+        if is_zero.any():
+            notes.append(f"Edges of weight zero dropped: {is_zero.sum():,}.")
         if negative := (table.text(weight).str.startswith("-") & ~is_zero).sum():
             notes.append(f"Edges of negative weight, which count as any other: {negative:,}.")
         pairs = pairs[:, ~is_zero]

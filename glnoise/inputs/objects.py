@@ -17,7 +17,7 @@ _NODE = "node (its key)"
 def from_networkx(graph: Any, *, label_column: str | None = None, name: str = "graph") -> Dataset:
     """Any NetworkX graph. Its nodes' attributes are read as the columns of `from_tables` are."""
 
-    def typed(node: Any) -> Any:
+    def typed(node: object) -> Any:
         return str(node) if isinstance(node, tuple) else node
 
     rows = [{**own, _NODE: typed(node)} for node, own in graph.nodes(data=True)]

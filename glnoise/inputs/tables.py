@@ -59,7 +59,7 @@ class Table:
     def error(self, row: Any, problem: str) -> UserError:
         return UserError(f"{self.name}, row {row}: {problem}")
 
-    def text(self, column: Any) -> pd.Series:
+    def text(self, column: object) -> pd.Series:
         return as_text(self.cells[column])
 
     def first_row(self, fits: Callable[[list[str]], Any]) -> int | None:

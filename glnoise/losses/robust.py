@@ -1,13 +1,14 @@
 """Cross entropy, and losses that a wrong label sways less. Below, p is the label's probability."""
 
 import math
+from typing import Annotated, cast
 
 import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from glnoise.graph import Scalar
+from glnoise.limits import LossWeight, Range, Share
 
 # Reverse cross entropy takes log 0 to be log 1e-4.
 _LOG_ZERO = math.log(1e-4)
@@ -40,6 +41,11 @@ class Loss(nn.Module):
         log_p = jnp.where(is_label, log_probabilities, 0).sum(axis=-1)
         return jnp.where(labels >= 0, self.formula(log_p, log_probabilities), 0)
 
+    @nn.nowrap
+    def of(self, logits: jax.Array, labels: jax.Array) -> jax.Array:
+        """Short for `apply({}, logits, labels)`."""
+        return cast(jax.Array, self.apply({}, logits, labels))
+
     def formula(self, log_p: jax.Array, log_probabilities: jax.Array) -> jax.Array:
         """The loss, from the log-probability of the label and those of all classes."""
         raise NotImplementedError
@@ -65,7 +71,7 @@ class GCE(Loss):
     It is cross entropy at q = 0 and half the MAE at q = 1.
     """
 
-    q: Scalar = 0.7
+    q: Annotated[Share, Range(0.1, 1.0)] = 0.7
 
     def formula(self, log_p: jax.Array, log_probabilities: jax.Array) -> jax.Array:
         q = jnp.maximum(self.q, 1e-9)
@@ -75,8 +81,8 @@ class GCE(Loss):
 class SCE(Loss):
     """Symmetric cross entropy, α·CE + β·RCE, where RCE = 9.21(1 − p) (Wang et al., ICCV 2019)."""
 
-    alpha: Scalar = 0.1
-    beta: Scalar = 1.0
+    alpha: LossWeight = 0.1
+    beta: LossWeight = 1.0
 
     def formula(self, log_p: jax.Array, log_probabilities: jax.Array) -> jax.Array:
         return -self.alpha * log_p + self.beta * _reverse_cross_entropy(log_p)
@@ -88,8 +94,8 @@ class APL(Loss):
     NCE is the cross entropy divided by its sum over all possible labels.
     """
 
-    alpha: Scalar = 1.0
-    beta: Scalar = 1.0
+    alpha: LossWeight = 1.0
+    beta: LossWeight = 1.0
 
     def formula(self, log_p: jax.Array, log_probabilities: jax.Array) -> jax.Array:
         normalised = log_p / log_probabilities.sum(axis=-1)

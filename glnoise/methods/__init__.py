@@ -3,14 +3,17 @@
 import dataclasses
 
 from glnoise import losses
-from glnoise.methods.base import Checkpoint, Method, Round, Schedule, Task
+from glnoise.methods.base import Checkpoint, Method, Minibatches, Round, Schedule, Task
 from glnoise.methods.blocks.memory import remembering
 from glnoise.methods.blocks.phases import Phase
+from glnoise.methods.ensemble.auto import ABLATIONS as _AUTO_ABLATIONS
 from glnoise.methods.ensemble.auto import auto
+from glnoise.methods.failure import Failure
 from glnoise.methods.few.bgrl import bgrl
 from glnoise.methods.few.cgpn import PoissonPair, cgpn
 from glnoise.methods.few.glp import glp
 from glnoise.methods.few.grace import grace
+from glnoise.methods.few.grafn import ABLATIONS as _GRAFN_ABLATIONS
 from glnoise.methods.few.grafn import grafn
 from glnoise.methods.few.grand import grand
 from glnoise.methods.general.correction import backward, forward
@@ -32,12 +35,14 @@ from glnoise.methods.graphs.tss import tss
 from glnoise.methods.graphs.unionnet import unionnet
 from glnoise.methods.label_propagation import labelprop, labelprop_nl
 from glnoise.methods.pseudo.cotraining import cotraining
+from glnoise.methods.pseudo.cpl import ABLATIONS as _CPL_ABLATIONS
 from glnoise.methods.pseudo.cpl import cpl
 from glnoise.methods.pseudo.drgst import drgst
 from glnoise.methods.pseudo.m3s_logits import m3s_logits
 from glnoise.methods.pseudo.self_training import grafn_pseudo, m3s, self_training
-from glnoise.methods.recipes import Recipe, Settings
-from glnoise.methods.supervised import Descent, Training, descend, minimise, supervised
+from glnoise.methods.recipes import Recipe
+from glnoise.methods.settings import Settings
+from glnoise.methods.supervised import Training, TrainState, descend, minimise, supervised
 from glnoise.models import GCN, MLP, NormalisedGCN
 from glnoise.models.glognn import GloGNN
 from glnoise.models.grand import RandomPropagation
@@ -51,7 +56,7 @@ _DNDNET |= {"weight_decay": 0.00181, "patience": 100}
 
 _RECIPES = {
     "apl": Recipe.from_loss(losses.APL),
-    "auto": Recipe(auto, version=2),
+    "auto": Recipe(auto, version=2, ablations=_AUTO_ABLATIONS),
     "backward": Recipe(backward, version=2),
     "bgrl": Recipe(bgrl, None, version=2),
     "ce": Recipe.from_loss(losses.CrossEntropy),
@@ -61,8 +66,8 @@ _RECIPES = {
     "coteaching": Recipe(coteaching, version=2),
     "cotraining": Recipe(cotraining, defaults={"hidden": 16}),
     "cp": Recipe(cp, version=2),
-    "cpl": Recipe(cpl),
-    "cpl_random": Recipe(cpl, defaults={"cautious": False}),
+    "cpl": Recipe(cpl, ablations=_CPL_ABLATIONS),
+    "cpl_random": Recipe(cpl, defaults={"cautious": False}, ablations={}),
     "crgnn": Recipe(crgnn),
     "dgnn": Recipe(backward, "gin", version=2),
     "dndnet": Recipe(dndnet, MLP, _DNDNET, version=2),
@@ -71,8 +76,8 @@ _RECIPES = {
     "gce": Recipe.from_loss(losses.GCE),
     "glp": Recipe(glp, MLP, {"hidden": 16, "use_bias": False}),
     "grace": Recipe(grace, None, version=2),
-    "grafn": Recipe(grafn, NormalisedGCN, {"lr": 0.001}),
-    "grafn_pseudo": Recipe(grafn_pseudo, NormalisedGCN, {"lr": 0.001}),
+    "grafn": Recipe(grafn, NormalisedGCN, {"lr": 0.001}, ablations=_GRAFN_ABLATIONS),
+    "grafn_pseudo": Recipe(grafn_pseudo, NormalisedGCN, {"lr": 0.001}, forwards_to=grafn),
     "grand": Recipe(grand, RandomPropagation),
     "icgnn": Recipe(icgnn, GCN, {"hidden": 128, "lr": 0.001}, version=2),
     "jocor": Recipe(jocor, version=2),
@@ -95,8 +100,9 @@ _RECIPES = {
 METHODS = {name: dataclasses.replace(recipe, balances=True) for name, recipe in _RECIPES.items()}
 
 __all__ = [
-    "METHODS", "Checkpoint", "Descent", "Method", "Phase", "Recipe", "Round", "Schedule",
-    "Settings", "Task", "Training", "auto", "backward", "bgrl", "cgnn", "cgpn", "clnode",
+    "METHODS", "Checkpoint", "Failure", "Method", "Minibatches", "Phase", "Recipe", "Round",
+    "Schedule", "Settings", "Task", "TrainState", "Training",
+    "auto", "backward", "bgrl", "cgnn", "cgpn", "clnode",
     "coteaching", "cotraining", "cp", "cpl", "crgnn", "descend", "dndnet", "drgst", "forward",
     "glp", "grace", "grafn", "grafn_pseudo", "grand", "icgnn", "jocor", "labelprop", "labelprop_nl",
     "m3s", "m3s_logits", "minimise", "nrgnn", "pignn", "r2lp", "remembering", "rncgln", "rtgnn",

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -10,14 +10,26 @@ from jraph import GraphsTuple
 
 from glnoise.errors import UserError
 from glnoise.graph import Listed, Scalar, node_mask
+from glnoise.limits import Count, Epoch, Limit
 from glnoise.losses import masked_mean
+from glnoise.methods.failure import Failure
 
 Array = jax.Array
+# Any pytree of arrays.
 State = Any
+Params = Any
 Terms = Mapping[str, Array]
+Prepared = TypeVar("Prepared")
+Derived = TypeVar("Derived")
+Memory = TypeVar("Memory")
+Selection = Annotated[
+    str, Limit.one_of("accuracy", "macro_f1", "adaptive", "loss", "either", "last")
+]
+# The fields of a task that are filled in as training begins.
+_LATER = cast(Any, None)
 
 
-class Task(NamedTuple):
+class Task(NamedTuple, Generic[Prepared, Derived, Memory]):
     """All that a method may see. It holds no validation or test label.
 
     Attributes:
@@ -33,19 +45,21 @@ class Task(NamedTuple):
       derived: What the method's `setup` returned.
       memory: What a method made by `remembering` holds at present.
       class_balance: The schedule's, which `weights` and `mean` obey.
+      validate: `validate(logits)` is the accuracy of `[N, C]` logits on the validation labels.
     """
 
     graph: GraphsTuple
     labels: Array
     train: Array
     validation: Array
-    prepared: Any = None
-    fit: Any = None
-    test: Any = False
+    prepared: Prepared = _LATER
+    fit: Callable[[Array, "Method", "Task"], "Checkpoint"] = _LATER
+    test: Array | bool = False
     max_train: int | None = None
-    derived: Any = None
-    memory: Any = None
+    derived: Derived = _LATER
+    memory: Memory = _LATER
     class_balance: bool | None = None
+    validate: Callable[[Array], Array] = _LATER
 
     @property
     def others(self) -> Array:
@@ -81,17 +95,19 @@ class Round(NamedTuple):
     Attributes:
       labels: `int32[N]`, the given labels and the pseudo-labels so far, and -1 elsewhere.
       logits: `[N, C]`, those of the round's network.
+      params: Its parameters, if they are kept.
       floor: The lowest confidence of a pseudo-label so far, if the method has one.
       dissent: `bool[N]`, where a perturbed view changes the prediction, if it has views.
     """
 
     labels: Array
     logits: Array
-    floor: Any = None
-    dissent: Any = None
+    params: Params = None
+    floor: Array | None = None
+    dissent: Array | None = None
 
 
-class Checkpoint(NamedTuple):
+class Checkpoint(NamedTuple, Generic[Derived]):
     """What the training loop selected.
 
     Attributes:
@@ -99,7 +115,7 @@ class Checkpoint(NamedTuple):
       epoch: That epoch, counted from 0.
       accuracy: Its validation accuracy.
       epochs_run: How many epochs ran before the loop stopped.
-      diverged: Whether a loss term, a logit or the state stopped being finite.
+      failure: Which loss term, logit or part of the state stopped being finite, and when.
       derived: What the method's `setup` returned.
     """
 
@@ -107,8 +123,13 @@ class Checkpoint(NamedTuple):
     epoch: Array
     accuracy: Array
     epochs_run: Array
-    diverged: Array
-    derived: Any = None
+    failure: Failure
+    derived: Derived = _LATER
+
+    @property
+    def diverged(self) -> Array:
+        """Whether the run failed. `failure.describe()` says why."""
+        return self.failure.happened
 
 
 @dataclasses.dataclass(frozen=True)
@@ -125,10 +146,23 @@ class Schedule:
       class_balance: Whether all classes weigh alike in the loss, however many labels they have.
     """
 
-    epochs: int = 200
-    patience: int = 0
-    select: str = "adaptive"
+    epochs: Count = 200
+    patience: Epoch = 0
+    select: Selection = "adaptive"
     class_balance: bool = dataclasses.field(default=False, kw_only=True)
+
+
+class Minibatches(NamedTuple):
+    """Makes an epoch of several steps, each of which gets a batch as its last argument.
+
+    Attributes:
+      draw: `(key, task) -> (count, batches)`, once an epoch. The batches are stacked in a pytree,
+        and the first `count` are used.
+      validate_every: Validate after so many epochs, and after the last.
+    """
+
+    draw: Callable[[Array, Any], tuple[Array | int, object]]
+    validate_every: int = 1
 
 
 class Method(NamedTuple):
@@ -150,19 +184,21 @@ class Method(NamedTuple):
         while it trains, such as the outcome of pre-training. Its result is `task.derived`.
       rounds: `(derived) -> Round`, the history of a method that pseudo-labels. It is only reported.
       warmup: The epoch at which its last phase begins. Patience counts only from there.
+      batches: With them, `step` is `(key, state, task, epoch, batch)`.
     """
 
-    init: Callable[[Array, Task], State]
-    step: Callable[[Array, State, Task, Array], tuple[State, Terms]]
-    predict: Callable[[State, Task], Array]
+    init: Callable[[Array, Any], State]
+    step: Callable[..., tuple[State, Terms]]
+    predict: Callable[[State, Any], Array]
     schedule: Schedule = Schedule()
     penalty: Callable[[State], Scalar] = lambda state: 0.0
-    react: Callable[[State, Task, Array], State] = lambda state, task, improved: state
+    react: Callable[[State, Any, Array], State] = lambda state, task, improved: state
     prepare: Callable[[GraphsTuple], Any] | None = None
     reach: int | None = None
     setup: Callable[[Array, Task], Any] | None = None
     rounds: Callable[[Any], Round] | None = None
     warmup: int = 0
+    batches: Minibatches | None = None
 
     def logits(self, checkpoint: Checkpoint, task: Task) -> Array:
         """The `[N, C]` logits of a checkpoint's first head."""

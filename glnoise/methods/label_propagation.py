@@ -5,7 +5,9 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
-from glnoise.graph import Hop, Scalar, whole
+from glnoise.graph import Hop, full_hop
+from glnoise.graph.filters import pagerank_step
+from glnoise.limits import Teleport
 from glnoise.methods.base import Array, Method, Schedule, Task, Terms
 
 
@@ -18,11 +20,11 @@ def labelprop(num_classes: int, schedule: Schedule) -> Method:
     return _propagate(num_classes, schedule, update)
 
 
-def labelprop_nl(num_classes: int, schedule: Schedule, *, teleport: Scalar = 0.05) -> Method:
+def labelprop_nl(num_classes: int, schedule: Schedule, *, teleport: Teleport = 0.05) -> Method:
     """F ← (1 − ρ)D^(-1/2)AD^(-1/2)F + ρY, for ρ = `teleport` (Zhou et al., NeurIPS 2003)."""
 
     def update(hop: Hop, scores: Array, given: Array) -> Array:
-        return (1 - teleport) * hop.symmetric(scores) + teleport * given
+        return pagerank_step(hop.symmetric(scores), given, teleport)
 
     return _propagate(num_classes, schedule, update)
 
@@ -34,6 +36,6 @@ def _propagate(
         return jax.nn.one_hot(task.labels, num_classes) * task.weights(num_classes)[:, None]
 
     def step(key: Array, scores: Array, task: Task, epoch: Array) -> tuple[Array, Terms]:
-        return update(whole(task.graph), scores, init(key, task)), {}
+        return update(full_hop(task.graph), scores, init(key, task)), {}
 
     return Method(init, step, lambda scores, task: scores, schedule)

@@ -1,18 +1,17 @@
 """Recipes turn a flat dict of settings into a `Method`, so that scripts can name and tune them."""
 
 import dataclasses
-import inspect
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from glnoise.errors import UserError
-from glnoise.limits import Limit
 from glnoise.losses import Loss
 from glnoise.methods.base import Method, Schedule
+from glnoise.methods.settings import Setting, Settings, declared
 from glnoise.methods.supervised import Training, supervised
 from glnoise.models import Model
 
-Settings = Mapping[str, Any]
 # A recipe's defaults may hold these, although not every model has them.
 _SIZES = {"hidden", "layers", "dropout"}
 
@@ -31,74 +30,73 @@ class Recipe:
       version: Change it when a change alters results, so that old runs are not mixed with new.
       balances: Whether its loss obeys `class_balance`, by `task.mean` or `task.weights`. If not, it
         lacks that setting.
+      forwards_to: The class or function to which `build` passes its `**settings`, if it has any.
+      ablations: By the words for it, the settings of each variant that leaves a part out.
     """
 
-    build: Callable[..., Method]
+    build: Callable
     model: str | type[Model] | None = "gcn"
     defaults: Settings = dataclasses.field(default_factory=dict)
     deterministic: bool = False
     version: int | str = 1
     balances: bool = False
+    forwards_to: Callable | None = None
+    ablations: Mapping[str, Settings] | None = None
 
     @classmethod
     def from_loss(cls, loss: type[Loss]) -> "Recipe":
         """Any model trained on this loss, whose fields become settings."""
+        return cls(functools.partial(_on_loss, loss), balances=True, forwards_to=loss)
 
-        def build(model: Model, training: Training, **own: Any) -> Method:
-            return supervised(model, training, loss(**own))
+    @functools.cached_property
+    def own(self) -> dict[str, Setting]:
+        """The settings that are neither its model's nor its training's."""
+        return declared(self.build) | (declared(self.forwards_to) if self.forwards_to else {})
 
-        fields = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
-            for name, default in _field_defaults(loss).items()
-        ]
-        vars(build)["__signature__"] = inspect.Signature(fields)
-        return cls(build, balances=True)
-
-    def settings(self, model: type[Model] | None) -> dict[str, Any]:
-        """Every setting, with its default."""
-        parameters = inspect.signature(self.build).parameters.values()
-        own = _plain({p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY})
-        shared = _shared_defaults(model)
-        if clashes := sorted(own.keys() & shared.keys()):
+    def declared(self, model: type[Model] | None) -> dict[str, Setting]:
+        """Every setting, with the default that it has here."""
+        shared = declared(Training) | declared(model) if model else declared(Schedule)
+        if clashes := sorted(self.own.keys() & shared.keys()):
             raise UserError(
                 f"The method's own setting {clashes[0]!r} is also one of its model or its training."
                 " Rename it."
             )
+        found = shared | self.own
         if not self.balances:
-            del shared["class_balance"]
-        lacking = _SIZES - shared.keys() - own.keys()
-        return {**shared, **own, **{n: x for n, x in self.defaults.items() if n not in lacking}}
+            del found["class_balance"]
+        for name, default in {
+            **(model.training_defaults if model else {}),
+            **self.defaults,
+        }.items():
+            if name in found or name not in _SIZES:
+                found[name] = found.get(name, Setting(None))._replace(default=default)
+        return found
 
-    def limits(self, model: type[Model] | None) -> dict[str, Limit]:
-        """The limits that the types of its own settings and its model's carry."""
-        types = {p.name: p.annotation for p in inspect.signature(self.build).parameters.values()}
-        types |= {f.name: f.type for f in dataclasses.fields(model)} if model else {}
-        marks = ((name, getattr(kind, "__metadata__", ())) for name, kind in types.items())
-        return {name: mark for name, found in marks for mark in found if isinstance(mark, Limit)}
+    def settings(self, model: type[Model] | None) -> dict[str, Any]:
+        """Every setting's default."""
+        return {name: setting.default for name, setting in self.declared(model).items()}
 
-    def method(self, model: type[Model] | None, num_classes: int, settings: Settings) -> Method:
-        """Builds the method from a value for each of its `settings`."""
+    def method(self, model: type[Model] | None, outputs: int, settings: Settings) -> Any:
+        """Builds the method from a value for each of its `settings`, on a model of this width."""
+        own = dict(settings)
 
-        def pick(record: type) -> dict[str, Any]:
-            return {name: settings[name] for name in _field_defaults(record) if name in settings}
+        def take(record: type) -> dict[str, Any]:
+            own_names = declared(record).keys() & settings.keys()
+            for name in own_names:
+                own.pop(name, None)
+            return {name: settings[name] for name in own_names}
 
-        own = {name: settings[name] for name in settings.keys() - _shared_defaults(model).keys()}
         if model is None:
-            return self.build(num_classes, Schedule(**pick(Schedule)), **own)
-        return self.build(model(num_classes, **pick(model)), Training(**pick(Training)), **own)
+            return self.build(outputs, Schedule(**take(Schedule)), **own)
+        return self.build(model(outputs, **take(model)), Training(**take(Training)), **own)
 
 
-def _shared_defaults(model: type[Model] | None) -> dict[str, Any]:
-    if model is None:
-        return _field_defaults(Schedule)
-    return {**_field_defaults(Training), **_field_defaults(model), **model.training_defaults}
+def view_ablations(**views: str) -> dict[str, Settings]:
+    """Each of these settings alone, by the words for it, and none of them."""
+    alone = {f"with {words} alone": views.keys() - {name} for name, words in views.items()}
+    switched_off = alone | {"without views": {*views}}
+    return {words: dict.fromkeys(names, 0) for words, names in switched_off.items()}
 
 
-def _field_defaults(record: type) -> dict[str, Any]:
-    fields = dataclasses.fields(record)
-    return _plain({f.name: f.default for f in fields if f.name not in ("parent", "name")})
-
-
-def _plain(defaults: Settings) -> dict[str, Any]:
-    """Only numbers, text and switches are settings. A function, say, keeps its default."""
-    return {name: x for name, x in defaults.items() if isinstance(x, int | float | str | None)}
+def _on_loss(loss: Callable[..., Loss], model: Model, training: Training, **own: object) -> Method:
+    return supervised(model, training, loss(**own))

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,13 +12,20 @@ from jraph import GraphsTuple
 
 from glnoise.errors import UserError
 from glnoise.graph import Scalar
+from glnoise.limits import Limit, Positive, Range, Weight
 from glnoise.losses import CrossEntropy, Loss
-from glnoise.methods.base import Array, Method, Schedule, Task, Terms
+from glnoise.methods.base import Array, Method, Minibatches, Params, Schedule, Task, Terms
 from glnoise.models import Model
 
-Params = Any
-# (key, params, task, epoch) -> named losses
-Objective = Callable[[Array, Params, Task, Array], Terms]
+# (key, params, task, epoch), and with minibatches the batch -> named losses
+Objective = Callable[..., Terms]
+
+
+def _is_pattern(text: str) -> bool:
+    try:
+        return bool(re.compile(text))
+    except re.error:
+        return False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,9 +39,9 @@ class Training(Schedule):
         `layer0/kernel`, and the parameters that match are penalised. By default, all.
     """
 
-    lr: Scalar = 0.01
-    weight_decay: Scalar = 5e-4
-    decay_on: str = ""
+    lr: Annotated[Positive, Range(1e-3, 1e-1, log=True)] = 0.01
+    weight_decay: Annotated[Weight, Range(1e-5, 1e-1, log=True)] = 5e-4
+    decay_on: Annotated[str, Limit("a regular expression", _is_pattern)] = ""
 
     def decayed(self, params: Params) -> Params:
         """For each parameter, whether it is penalised."""
@@ -57,48 +64,55 @@ class Training(Schedule):
         return self.weight_decay / 2 * sum(jnp.square(leaf).sum() for leaf, on in pairs if on)
 
 
-class Descent(NamedTuple):
+class TrainState(NamedTuple):
     """The state of a method that descends a loss."""
 
     params: Params
-    optimiser: optax.OptState
+    opt_state: optax.OptState
 
 
 def minimise(
     training: Training,
     init_params: Callable[[Array, Task], Params],
     terms: Objective,
-    logits: Callable[[Params, Task], Any],
+    logits: Callable[[Params, Task], Array],
+    batches: Minibatches | None = None,
 ) -> Method:
     """Trains any parameters, such as those of several networks, on the sum of `terms`."""
     optimiser = training.optimiser()
 
-    def init(key: Array, task: Task) -> Descent:
+    def init(key: Array, task: Task) -> TrainState:
         params = init_params(key, task)
-        return Descent(params, optimiser.init(params))
+        return TrainState(params, optimiser.init(params))
 
-    def step(key: Array, state: Descent, task: Task, epoch: Array) -> tuple[Descent, Terms]:
+    def step(key: Array, state: TrainState, task: Task, *when: object) -> tuple[TrainState, Terms]:
         def total(params: Params) -> tuple[Scalar, Terms]:
-            named = terms(key, params, task, epoch)
+            named = terms(key, params, task, *when)
             return sum(named.values()), named
 
         gradients, named = jax.grad(total, has_aux=True)(state.params)
-        updates, moments = optimiser.update(gradients, state.optimiser, state.params)
-        return Descent(optax.apply_updates(state.params, updates), moments), named
+        updates, moments = optimiser.update(gradients, state.opt_state, state.params)
+        return TrainState(optax.apply_updates(state.params, updates), moments), named
 
-    def predict(state: Descent, task: Task) -> Any:
+    def predict(state: TrainState, task: Task) -> Array:
         return logits(state.params, task)
 
-    return Method(init, step, predict, training, lambda state: training.penalty(state.params))
+    def penalty(state: TrainState) -> Scalar:
+        return training.penalty(state.params)
+
+    return Method(init, step, predict, training, penalty, batches=batches)
 
 
-def descend(model: Model, training: Training, terms: Objective) -> Method:
+def descend(
+    model: Model, training: Training, terms: Objective, batches: Minibatches | None = None
+) -> Method:
     """Trains `model` on the sum of `terms(key, params, task, epoch)`, a dict of named losses."""
     return minimise(
         training,
         lambda key, task: model.init(key, task.graph),
         terms,
         lambda params, task: model.apply(params, task.graph),
+        batches,
     )
 
 
@@ -113,7 +127,7 @@ def supervised(model: Model, training: Training, loss: Loss | None = None) -> Me
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         logits = with_dropout(model, key, params, task.graph)
-        losses: Any = per_node.apply({}, logits, task.labels)
+        losses = per_node.of(logits, task.labels)
         return {"supervised": task.mean(losses, model.num_classes)}
 
     return descend(model, training, terms)._replace(reach=model.reach)

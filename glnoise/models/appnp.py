@@ -6,7 +6,9 @@ import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
-from glnoise.graph import Scalar, hops
+from glnoise.graph import hops
+from glnoise.graph.filters import pagerank_step
+from glnoise.limits import Depth, Rate, Teleport
 from glnoise.models.base import is_off
 from glnoise.models.mlp import MLP
 
@@ -21,9 +23,9 @@ class APPNP(MLP):
     """
 
     use_bias: bool = False
-    steps: int = 10
-    teleport: Scalar = 0.1
-    edge_dropout: Scalar = 0.5
+    steps: Depth = 10
+    teleport: Teleport = 0.1
+    edge_dropout: Rate = 0.5
 
     training_defaults: ClassVar = {"weight_decay": 0.005, "decay_on": "layer0/kernel"}
 
@@ -41,5 +43,5 @@ class APPNP(MLP):
                 spread = hop.normalised(edges.__matmul__, z, self_loops=1.0)
             else:
                 spread = hop.symmetric(z, self_loops=1.0)
-            z = (1 - self.teleport) * spread + self.teleport * hop.targets(h)
+            z = pagerank_step(spread, hop.targets(h), self.teleport)
         return z

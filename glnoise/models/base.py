@@ -1,15 +1,18 @@
 """What all models share: the base class, a linear layer and keyed dropout."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 from jraph import GraphsTuple
 
 from glnoise import graph as graphs
 from glnoise.graph import Scalar, Sparse
+from glnoise.graph.sparse import Features
+from glnoise.limits import Depth, Width
 
 glorot = nn.initializers.glorot_uniform()
 
@@ -19,7 +22,15 @@ def is_off(rate: Scalar) -> bool:
     return isinstance(rate, int | float) and rate == 0
 
 
-class Model(nn.Module):
+class Network(nn.Module):
+    """A Flax module. Flax's own type for `apply` would need a cast at every call."""
+
+    if TYPE_CHECKING:
+
+        def apply(self, *arguments: object, **options: object) -> Any: ...
+
+
+class Model(Network):
     """A node classifier: `model(graph, train=False)` returns `[N, num_classes]` logits.
 
     Fields are the model's settings. Floats may be traced. With `train=True`, pass
@@ -42,7 +53,7 @@ class Model(nn.Module):
         return None
 
     @nn.nowrap
-    def drop(self, x: Any, graph: GraphsTuple, rate: Scalar, train: bool) -> Any:
+    def drop(self, x: Features, graph: GraphsTuple, rate: Scalar, train: bool) -> Any:
         """Dropout on dense or sparse rows, one per node."""
         if not train or is_off(rate):
             return x
@@ -62,8 +73,8 @@ class Model(nn.Module):
 class Layered(Model):
     """A model of `layers` layers, `hidden` wide, that each propagate once."""
 
-    hidden: int = 64
-    layers: int = 2
+    hidden: Width = 64
+    layers: Depth = 2
 
     @property
     def reach(self) -> Any:
@@ -74,7 +85,7 @@ class Layered(Model):
         return [self.hidden] * (self.layers - 1) + [self.num_classes]
 
 
-def transform(x: Any, kernel: jax.Array) -> jax.Array:
+def transform(x: Features, kernel: jax.Array) -> jax.Array:
     """`x @ kernel`, for dense or sparse x."""
     if isinstance(x, Sparse):
         return x @ kernel
@@ -98,7 +109,7 @@ class Linear(nn.Module):
     fan_in: bool = False
 
     @nn.compact
-    def __call__(self, x: Any, propagate: Any = None) -> jax.Array:
+    def __call__(self, x: Features, propagate: Callable | None = None) -> jax.Array:
         """Applies `propagate`, if given, after W and before b: on the narrow side."""
         bound = x.shape[-1] ** -0.5
 
@@ -135,7 +146,9 @@ class Standardise(nn.Module):
 def side_by_side_glorot(count: int) -> nn.initializers.Initializer:
     """Initialises `count` matrices, each Glorot-uniform on its own, as the columns of one."""
 
-    def init(key: jax.Array, shape: Any, dtype: Any = float, out_sharding: Any = None) -> jax.Array:
+    def init(
+        key: jax.Array, shape: Sequence, dtype: DTypeLike | None = None, out_sharding: object = None
+    ) -> jax.Array:
         bound = (6 / (shape[0] + shape[1] // count)) ** 0.5
         return jax.random.uniform(key, shape, dtype, -bound, bound)
 

@@ -1,7 +1,6 @@
 """Chebyshev spectral filters (Defferrard, Bresson and Vandergheynst, NeurIPS 2016)."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import flax.linen as nn
 import jax
@@ -9,6 +8,8 @@ import jax.numpy as jnp
 from jraph import GraphsTuple
 
 from glnoise.graph import Hop, Scalar, hops
+from glnoise.graph.sparse import Features
+from glnoise.limits import Depth, Dropout, Positive
 from glnoise.models.base import Layered, side_by_side_glorot, transform
 
 
@@ -23,9 +24,9 @@ class ChebNet(Layered):
       dropout: The rate on hidden layers.
     """
 
-    terms: int = 3
-    lambda_max: Scalar = 2.0
-    dropout: Scalar = 0.5
+    terms: Depth = 3
+    lambda_max: Positive = 2.0
+    dropout: Dropout = 0.5
 
     @property
     def reach(self) -> int:
@@ -49,7 +50,7 @@ class ChebyshevFilter(nn.Module):
     lambda_max: Scalar
 
     @nn.compact
-    def __call__(self, h: Any, steps: Sequence[Hop]) -> jax.Array:
+    def __call__(self, h: Features, steps: Sequence[Hop]) -> jax.Array:
         terms, scale = len(steps) + 1, 2 / self.lambda_max
         kernel = self.param("kernel", side_by_side_glorot(terms), (h.shape[1], terms * self.width))
         *lower, current = jnp.split(transform(h, kernel), terms, axis=1)

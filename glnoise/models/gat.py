@@ -1,6 +1,6 @@
 """Graph attention network (Veličković et al., ICLR 2018)."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import flax.linen as nn
 import jax
@@ -8,7 +8,9 @@ import jax.numpy as jnp
 from jraph import GraphsTuple
 
 from glnoise.errors import UserError
-from glnoise.graph import Hop, Scalar, Sparse, dropout_per_head, hops, node_ids
+from glnoise.graph import Hop, Sparse, dropout_per_head, hops, node_ids
+from glnoise.graph.sparse import Features
+from glnoise.limits import Dropout, Width
 from glnoise.models.base import Layered, is_off, side_by_side_glorot, transform
 
 
@@ -26,9 +28,9 @@ class GAT(Layered):
         of g once the scores are known. Otherwise do as PyTorch Geometric's example does.
     """
 
-    heads: int = 8
-    dropout: Scalar = 0.6
-    attention_dropout: Scalar = 0.6
+    heads: Width = 8
+    dropout: Dropout = 0.6
+    attention_dropout: Dropout = 0.6
     authors_dropout: bool = True
 
     training_defaults: ClassVar = {"lr": 0.005}
@@ -43,7 +45,9 @@ class GAT(Layered):
         return h
 
     @nn.nowrap
-    def _layer(self, index: int, h: Any, hop: Hop, graph: GraphsTuple, train: bool) -> jax.Array:
+    def _layer(
+        self, index: int, h: Features, hop: Hop, graph: GraphsTuple, train: bool
+    ) -> jax.Array:
         width, heads = self.widths[index], self.heads if index + 1 < self.layers else 1
         kernel, attention, score_bias, bias = _Weights(width, heads, name=f"layer{index}")(h)
         if train and self.authors_dropout and heads > 1 and not is_off(self.dropout):
@@ -63,7 +67,7 @@ class GAT(Layered):
         return (attended @ g).reshape(-1, width) + bias
 
     @nn.nowrap
-    def _transform_per_head(self, h: Any, kernels: jax.Array, graph: GraphsTuple) -> jax.Array:
+    def _transform_per_head(self, h: Features, kernels: jax.Array, graph: GraphsTuple) -> jax.Array:
         key, heads = self.make_rng("dropout"), kernels.shape[1]
         copies = dropout_per_head(key, h, self.dropout, node_ids(graph), heads)
         if isinstance(copies, Sparse):
@@ -76,7 +80,7 @@ class _Weights(nn.Module):
     heads: int
 
     @nn.compact
-    def __call__(self, h: Any) -> tuple[jax.Array, ...]:
+    def __call__(self, h: Features) -> tuple[jax.Array, ...]:
         bound = (6 / (self.width // self.heads + 1)) ** 0.5  # Glorot, for a width × 1 matrix
         return (
             self.param("kernel", side_by_side_glorot(self.heads), (h.shape[1], self.width)),

@@ -1,12 +1,14 @@
 """Graph convolutional network (Kipf and Welling, ICLR 2017)."""
 
 import functools
+from typing import Annotated
 
 import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
-from glnoise.graph import Scalar, hops
+from glnoise.graph import hops
+from glnoise.limits import Dropout, Limit
 from glnoise.models.base import Layered, Linear
 
 
@@ -19,9 +21,9 @@ class GCN(Layered):
       self_loops: The weight s in Â = D^(-1/2)(A + sI)D^(-1/2).
     """
 
-    dropout: Scalar = 0.5
-    input_dropout: Scalar = 0.0
-    self_loops: int = 1
+    dropout: Dropout = 0.5
+    input_dropout: Dropout = 0.0
+    self_loops: Annotated[int, Limit("at least 0", lambda x: x >= 0)] = 1
 
     @nn.compact
     def __call__(self, graph: GraphsTuple, train: bool = False) -> jax.Array:

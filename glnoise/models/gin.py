@@ -8,7 +8,8 @@ import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
-from glnoise.graph import Hop, Scalar, hops, whole
+from glnoise.graph import Hop, full_hop, hops
+from glnoise.limits import Dropout
 from glnoise.models.base import Layered, Linear, Standardise
 
 _dense = functools.partial(Linear, fan_in=True)
@@ -28,7 +29,7 @@ class GIN(Layered):
     """
 
     train_eps: bool = True
-    dropout: Scalar = 0.5
+    dropout: Dropout = 0.5
     linear: bool = False
 
     version = 2
@@ -49,7 +50,7 @@ class GIN(Layered):
         for index in range(self.layers):
             # The normalisation would cancel a bias.
             first = _dense(self.hidden, False, name=f"layer{index}")
-            h = first(h, self._aggregation(index, whole(graph)))
+            h = first(h, self._aggregation(index, full_hop(graph)))
             h = nn.relu(Standardise(name=f"inner_norm{index}")(h, graph))
             h = _dense(self.hidden, False, name=f"inner{index}")(h)
             hidden.append(h := nn.relu(Standardise(name=f"norm{index}")(h, graph)))

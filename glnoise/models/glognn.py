@@ -5,9 +5,9 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Scalar, node_mask, whole
+from glnoise.graph import full_hop, node_mask
 from glnoise.graph.features import unit_sum_rows
-from glnoise.limits import Depth, Positive, Share, Weight
+from glnoise.limits import Depth, Dropout, Positive, Share, Weight, Width
 from glnoise.models.base import Linear, Model
 
 
@@ -26,8 +26,8 @@ class GloGNN(Model):
       orders: The highest power.
     """
 
-    hidden: int = 64
-    dropout: Scalar = 0.85
+    hidden: Width = 64
+    dropout: Dropout = 0.85
     feature_share: Share = 0.8
     ridge: Weight = 0.0
     locality: Positive = 500.0
@@ -55,13 +55,13 @@ class GloGNN(Model):
         product = rest * (h - self.restart * first) @ solved
         power = (x - rest**2 * h @ solved) * (self.locality / penalty)
         for weight in weights:
-            power = whole(graph).mean(power, self_loops=1.0)
+            power = full_hop(graph).mean(power, self_loops=1.0)
             product += weight * power
         return product
 
     @nn.nowrap
     def _first(self, graph: GraphsTuple, train: bool) -> jax.Array:
-        hop = whole(graph)
+        hop = full_hop(graph)
         own = Linear(self.hidden, fan_in=True, name="layer0")(unit_sum_rows(graph.nodes))
         rows = Linear(self.hidden, fan_in=True, name="layer0_edges")(unit_sum_rows(hop.adjacency))
         h = nn.relu(self.feature_share * own + (1 - self.feature_share) * rows)

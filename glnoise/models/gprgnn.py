@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Scalar, hops
+from glnoise.graph import hops
+from glnoise.limits import Depth, Rate, Teleport
 from glnoise.models.mlp import MLP
 
 
@@ -20,9 +21,9 @@ class GPRGNN(MLP):
       logit_dropout: The rate on H.
     """
 
-    steps: int = 10
-    teleport: Scalar = 0.1
-    logit_dropout: Scalar = 0.5
+    steps: Depth = 10
+    teleport: Teleport = 0.1
+    logit_dropout: Rate = 0.5
 
     training_defaults: ClassVar = {"decay_on": "layer"}
 

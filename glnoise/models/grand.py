@@ -5,10 +5,11 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Scalar, node_ids, whole
+from glnoise.graph import full_hop, node_ids
 from glnoise.graph.features import dense, scale_rows
 from glnoise.graph.filters import power_series
-from glnoise.graph.thinning import survives
+from glnoise.graph.keyed_dropout import survives
+from glnoise.limits import Depth, Dropout, Rate, Width
 from glnoise.models.base import Linear, Model, is_off
 
 
@@ -24,17 +25,17 @@ class RandomPropagation(Model):
       dropout: The rate on the hidden layer.
     """
 
-    hidden: int = 32
-    steps: int = 8
-    node_dropout: Scalar = 0.5
-    input_dropout: Scalar = 0.5
+    hidden: Width = 32
+    steps: Depth = 8
+    node_dropout: Rate = 0.5
+    input_dropout: Dropout = 0.5
     authors_dropout: bool = False
-    dropout: Scalar = 0.5
+    dropout: Dropout = 0.5
 
     @nn.compact
     def __call__(self, graph: GraphsTuple, train: bool = False) -> jax.Array:
         def smooth(x: jax.Array) -> jax.Array:
-            return power_series(whole(graph), x, self.steps) / (self.steps + 1)
+            return power_series(full_hop(graph), x, self.steps) / (self.steps + 1)
 
         ids, first = node_ids(graph), Linear(self.hidden, fan_in=True, name="layer0")
         if train:

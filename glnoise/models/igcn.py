@@ -6,8 +6,9 @@ import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
-from glnoise.graph import Scalar, whole
+from glnoise.graph import full_hop
 from glnoise.graph.filters import Filter, Strength, low_pass
+from glnoise.limits import Dropout, Width
 from glnoise.models.base import Layered, Linear
 
 
@@ -18,8 +19,8 @@ class IGCN(Layered):
       dropout: The rate on each layer's input.
     """
 
-    hidden: int = 16
-    dropout: Scalar = 0.5
+    hidden: Width = 16
+    dropout: Dropout = 0.5
     filter: Filter = "rnm"
     strength: Strength = 5
 
@@ -29,7 +30,9 @@ class IGCN(Layered):
 
     @nn.compact
     def __call__(self, graph: GraphsTuple, train: bool = False) -> jax.Array:
-        smooth = functools.partial(low_pass, whole(graph), kind=self.filter, strength=self.strength)
+        smooth = functools.partial(
+            low_pass, full_hop(graph), kind=self.filter, strength=self.strength
+        )
         h = graph.nodes
         for index, width in enumerate(self.widths):
             h = self.drop(nn.relu(h) if index else h, graph, self.dropout, train)

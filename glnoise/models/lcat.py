@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jraph import GraphsTuple
 
 from glnoise.errors import UserError
-from glnoise.graph import Hop, Scalar, Sparse, hops
-from glnoise.limits import Share, Weight
+from glnoise.graph import Hop, Sparse, hops
+from glnoise.limits import Dropout, Share, Weight, Width
 from glnoise.models.base import Linear, Model, glorot, transform
 
 # λ = σ(10^θ − 6) is a half at this θ.
@@ -30,9 +30,9 @@ class LCAT(Model):
       theta: GCNII's weight of the linear map is log(1 + θ).
     """
 
-    hidden: int = 64
-    heads: int = 2
-    dropout: Scalar = 0.5
+    hidden: Width = 64
+    heads: Width = 2
+    dropout: Dropout = 0.5
     negative_slope: Share = 0.2
     initial_residual: bool = False
     alpha: Share = 0.2

@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
-from glnoise.graph import Scalar
+from glnoise.limits import Dropout
 from glnoise.models.base import Layered, Linear, Model, Standardise
 
 
@@ -19,8 +19,8 @@ class MLP(Layered):
       batch_norm: Standardise each hidden unit over all nodes, after ReLU and before dropout.
     """
 
-    dropout: Scalar = 0.5
-    input_dropout: Scalar = 0.5
+    dropout: Dropout = 0.5
+    input_dropout: Dropout = 0.5
     use_bias: bool = True
     fan_in: bool = False
     batch_norm: bool = False

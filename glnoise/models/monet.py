@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Hop, Scalar, Sparse, hops
+from glnoise.graph import Hop, Sparse, hops
+from glnoise.limits import Depth, Dropout, Width
 from glnoise.models.base import Layered, glorot, side_by_side_glorot, transform
 
 
@@ -23,10 +24,10 @@ class MoNet(Layered):
       dropout: The rate on each layer's input.
     """
 
-    hidden: int = 32
-    kernels: int = 2
-    coordinates: int = 2
-    dropout: Scalar = 0.5
+    hidden: Width = 32
+    kernels: Depth = 2
+    coordinates: Depth = 2
+    dropout: Dropout = 0.5
 
     @nn.compact
     def __call__(self, graph: GraphsTuple, train: bool = False) -> jax.Array:

@@ -7,18 +7,19 @@ import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
-from glnoise.graph import whole
-from glnoise.models.base import Layered, Linear, Standardise
+from glnoise.graph import full_hop
+from glnoise.limits import Width
+from glnoise.models.base import Layered, Linear, Network, Standardise
 
 
-class Encoder(nn.Module):
+class Encoder(Network):
     """A convolution of each of these `widths`, then batch normalisation and PReLU."""
 
     widths: Sequence[int]
 
     @nn.compact
     def __call__(self, graph: GraphsTuple) -> jax.Array:
-        h, propagate = graph.nodes, functools.partial(whole(graph).symmetric, self_loops=1)
+        h, propagate = graph.nodes, functools.partial(full_hop(graph).symmetric, self_loops=1)
         for index, width in enumerate(self.widths):
             # The normalisation would cancel a bias.
             h = Linear(width, use_bias=False, name=f"layer{index}")(h, propagate)
@@ -30,7 +31,7 @@ class Encoder(nn.Module):
 class NormalisedGCN(Layered):
     """That encoder and a linear head. It has no dropout."""
 
-    hidden: int = 128
+    hidden: Width = 128
 
     @property
     def reach(self) -> None:

@@ -8,7 +8,8 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Scalar, hops
+from glnoise.graph import hops
+from glnoise.limits import Dropout, Width
 from glnoise.models.base import Layered, Linear
 
 _dense = functools.partial(Linear, fan_in=True)
@@ -26,8 +27,8 @@ class ResidualSAGE(Layered):
       dropout: The rate after each linear map but the last.
     """
 
-    hidden: int = 512
-    dropout: Scalar = 0.2
+    hidden: Width = 512
+    dropout: Dropout = 0.2
 
     training_defaults: ClassVar = {"lr": 3e-5, "weight_decay": 0.0, "epochs": 1000}
 

@@ -1,14 +1,15 @@
 """GraphSAGE (Hamilton, Ying and Leskovec, NeurIPS 2017), on whole neighbourhoods."""
 
 import functools
-from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Hop, Scalar, hops
+from glnoise.graph import Hop, hops
+from glnoise.graph.sparse import Features
+from glnoise.limits import Dropout, Width
 from glnoise.models.base import Layered, Linear, glorot, transform
 
 
@@ -23,8 +24,8 @@ class SAGE(Layered):
         then never confident.
     """
 
-    hidden: int = 32
-    dropout: Scalar = 0.5
+    hidden: Width = 32
+    dropout: Dropout = 0.5
     shrink_logits: bool = False
 
     @nn.compact
@@ -40,7 +41,7 @@ class SAGE(Layered):
         return h
 
     @nn.nowrap
-    def neighbourhood(self, name: str, width: int, h: Any, hop: Hop) -> jax.Array:
+    def neighbourhood(self, name: str, width: int, h: Features, hop: Hop) -> jax.Array:
         """mW′."""
         kernel = self.param(f"{name}_neighbours_kernel", glorot, (h.shape[1], width))
         return hop.mean(transform(h, kernel), self_loops=1.0)
@@ -49,10 +50,10 @@ class SAGE(Layered):
 class MeanPoolSAGE(SAGE):
     """GraphSAGE whose m is the mean of ReLU(HW″), which is `pool` wide."""
 
-    pool: int = 8
+    pool: Width = 8
 
     @nn.nowrap
-    def neighbourhood(self, name: str, width: int, h: Any, hop: Hop) -> jax.Array:
+    def neighbourhood(self, name: str, width: int, h: Features, hop: Hop) -> jax.Array:
         messages = transform(h, self.param(f"{name}_pool", glorot, (h.shape[1], self.pool)))
         kernel = self.param(f"{name}_neighbours_kernel", glorot, (self.pool, width))
         return transform(self.aggregate(hop, nn.relu(messages)), kernel)
@@ -65,7 +66,7 @@ class MeanPoolSAGE(SAGE):
 class MaxPoolSAGE(MeanPoolSAGE):
     """GraphSAGE whose m is the elementwise maximum of ReLU(HW″). Edge weights only mask."""
 
-    pool: int = 32
+    pool: Width = 32
 
     @nn.nowrap
     def aggregate(self, hop: Hop, messages: jax.Array) -> jax.Array:
@@ -79,7 +80,7 @@ class ConvolutionalSAGE(Layered):
       dropout: The rate on each layer's input.
     """
 
-    dropout: Scalar = 0.5
+    dropout: Dropout = 0.5
 
     @nn.compact
     def __call__(self, graph: GraphsTuple, train: bool = False) -> jax.Array:

@@ -7,13 +7,14 @@ import jax
 from jraph import GraphsTuple
 
 from glnoise.graph import hops
+from glnoise.limits import Depth
 from glnoise.models.base import Linear, Model
 
 
 class SGC(Model):
     """ÂᴷXW + b, with K = `steps`. XW is propagated, so sparse features stay sparse."""
 
-    steps: int = 2
+    steps: Depth = 2
 
     training_defaults: ClassVar = {"lr": 0.2, "weight_decay": 5e-6, "epochs": 100}
 

@@ -11,6 +11,8 @@ from jraph import GraphsTuple
 from glnoise.errors import UserError
 from glnoise.graph import Scalar, node_mask
 from glnoise.graph.features import row_totals, unit_sum_rows
+from glnoise.graph.sparse import Features
+from glnoise.limits import Depth, Dropout, Width
 from glnoise.models.base import Linear, Model, transform
 
 _dense = functools.partial(Linear, fan_in=True)
@@ -27,12 +29,12 @@ class Transformer(Model):
       dropout: The rate within and after each two-layer network.
     """
 
-    hidden: int = 128
-    layers: int = 2
-    heads: int = 8
-    feedforward: int = 256
-    input_dropout: Scalar = 0.4
-    dropout: Scalar = 0.4
+    hidden: Width = 128
+    layers: Depth = 2
+    heads: Width = 8
+    feedforward: Width = 256
+    input_dropout: Dropout = 0.4
+    dropout: Dropout = 0.4
 
     training_defaults: ClassVar = {"lr": 5e-4, "epochs": 500}
 
@@ -92,7 +94,7 @@ class _NormalisedInput(nn.Module):
     width: int
 
     @nn.compact
-    def __call__(self, x: Any) -> jax.Array:
+    def __call__(self, x: Features) -> jax.Array:
         count, bound = x.shape[1], x.shape[1] ** -0.5
         kernel, bias = (
             self.param(name, jax.random.uniform, shape, float, -bound, bound)

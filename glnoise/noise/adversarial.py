@@ -8,7 +8,7 @@ from jraph import GraphsTuple
 
 from glnoise import runtime
 from glnoise.errors import UserError
-from glnoise.graph import Scalar, whole
+from glnoise.graph import Scalar, full_hop
 from glnoise.graph.features import row_totals
 from glnoise.noise.choice import check_rate, eligible, highest
 
@@ -67,7 +67,7 @@ def attack(
 
 def _surrogate(graph: GraphsTuple, inside: jax.Array, nodes: jax.Array) -> _Linear:
     """Ridge regression on H = Â²X of the subgraph `inside`, as a map from labels to predictions."""
-    hop, x = whole(graph), graph.nodes
+    hop, x = full_hop(graph), graph.nodes
     scale = (inside * jax.lax.rsqrt(hop.sum(inside * 1.0) + 1))[:, None]
     # Absolute values, since a row of signed features may sum to nearly zero.
     totals = row_totals(x, jnp.abs)

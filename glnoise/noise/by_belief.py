@@ -13,7 +13,7 @@ from jraph import GraphsTuple
 
 from glnoise import runtime
 from glnoise.errors import UserError
-from glnoise.graph import Scalar, whole
+from glnoise.graph import Scalar, full_hop
 from glnoise.graph.features import row_totals
 from glnoise.noise.choice import choose_by_logs, eligible
 
@@ -92,7 +92,7 @@ def topology_logits(graph: GraphsTuple, labels: jax.Array, num_classes: int) -> 
     the self-loops out gives α Σₖ Bᵏ D/(D − β), for B = βA/(D − β). We sum k = 1, 2, 3. B has no
     diagonal and that of B² is known, so only triangles bring a node's own label back to it.
     """
-    hop, one_hot = whole(graph), jax.nn.one_hot(labels, num_classes)
+    hop, one_hot = full_hop(graph), jax.nn.one_hot(labels, num_classes)
     step = ((1 - _RESTART) / (hop.degrees + _RESTART))[:, None]
     start = _RESTART * (1 + step) * one_hot
     reached = jnp.zeros_like(start)

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jraph import GraphsTuple
 
 from glnoise import runtime
-from glnoise.graph import Scalar, Sparse, whole
+from glnoise.graph import Scalar, Sparse, full_hop
 from glnoise.graph.features import row_totals
 from glnoise.noise.choice import choose, eligible, other_class
 
@@ -26,7 +26,7 @@ def structure(
     """
     who, where = jax.random.split(key)
     one_hot = jax.nn.one_hot(labels, num_classes)
-    counts = whole(graph).sum(one_hot)
+    counts = full_hop(graph).sum(one_hot)
     differing = (counts * (1 - one_hot)).sum(axis=1) / jnp.maximum(counts.sum(axis=1), 1e-30)
     changed = choose(who, eligible(labels, mask), rate, weights=0.001 + differing)
     return jnp.where(changed, other_class(where, labels, num_classes), labels)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Scalar, whole
+from glnoise.graph import Scalar, full_hop
 from glnoise.noise.choice import check_rate
 
 # From degrees, ρ and the number of classes. Degrees and ρ broadcast.
@@ -56,7 +56,7 @@ def _characteristic(degrees: jax.Array, rho: jax.Array, num_classes: int) -> jax
 
 def edge_counts(graph: GraphsTuple) -> jax.Array:
     """`float[N]`, each node's incoming edges, without self-loops and edges of weight zero."""
-    adjacency = whole(graph).adjacency
+    adjacency = full_hop(graph).adjacency
     is_edge = (adjacency.values != 0) & (adjacency.tiles.rows != adjacency.tiles.columns)
     return adjacency.row_sums(is_edge.astype(jnp.float32))
 

@@ -11,14 +11,15 @@ from glnoise.analysis import leaderboards, measurements, nesting
 from glnoise.reports import benchmark_figures as figures
 from glnoise.reports import conditions, wording, yardsticks
 from glnoise.reports.budgets import one_budget_a_dataset
+from glnoise.reports.details import Details
 from glnoise.reports.escaping import file_stem
 from glnoise.reports.page import Block, Drawn, Heading, Listed, Printed, write_report
+from glnoise.reports.scenarios import METHOD
 from glnoise.reports.table import Format, Record, Table, wrapped
 from glnoise.reports.wording import estimate, field, number
 
 SCORE = "test_accuracy"
 BASELINE = "gcn"
-METHOD = {"method": field("method")}
 MAX_PRINTED = 4  # Conditions that fit side by side in a terminal.
 MAX_SERIES = 3  # Conditions that fit in a method's row of the figure of gains.
 
@@ -42,7 +43,9 @@ DIAGNOSTICS = {
 }
 
 
-def benchmark_report(runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any]) -> str:
+def benchmark_report(
+    runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any], details: Details = Details()
+) -> str:
     """Writes figures, tables and `report.html` under `out`, and returns the summary to print."""
     runs = one_budget_a_dataset(nesting.checked(runs, SCORE))
     lead = f"{yardsticks.lead(runs, manifest)} {SCOPE}"

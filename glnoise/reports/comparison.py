@@ -10,17 +10,20 @@ from glnoise import analysis
 from glnoise.analysis import nesting
 from glnoise.reports import ranking_figures, wording, yardsticks
 from glnoise.reports.budgets import one_budget_a_dataset
+from glnoise.reports.details import Details
 from glnoise.reports.escaping import file_stem
 from glnoise.reports.page import Block, Drawn, Heading, Listed, write_report
+from glnoise.reports.scenarios import METHOD, condition_words
 from glnoise.reports.table import Record, Table
 from glnoise.reports.wording import estimate, field, noting_failures, number
 
 SCORE = "test_accuracy"
-METHOD = {"method": field("method")}
 DATASET = {"dataset": field("dataset")}
 
 
-def comparison_report(runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any]) -> str:
+def comparison_report(
+    runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any], details: Details = Details()
+) -> str:
     """Writes figures, tables and `report.html` under `out`, and returns the summary to print."""
     runs = one_budget_a_dataset(nesting.checked(runs, SCORE))
     return write_report(
@@ -33,8 +36,7 @@ def _blocks(runs: pd.DataFrame) -> Iterator[Block]:
     conditions = runs.groupby(["noise", "rate"], sort=False)
     for (noise, rate), own in conditions:
         name = wording.condition({"noise": noise, "rate": rate})
-        # A rate of 0.3 is "30" in a file's name, and 0.125 is "12_5".
-        tag = file_stem(noise, *[f"{100 * rate:g}".replace(".", "_")] * bool(rate))
+        tag = file_stem(*condition_words(noise, rate))
         yield Heading(f"Labels: {name}")
         yield from _accuracy(own, name, tag)
         if own["method"].nunique() > 1:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from glnoise.sweeps.grid import CLEAN
+from glnoise.problems.grid import CLEAN
 
 KEYS = ["noise", "rate"]
 TYPICAL_RATE = 0.3  # The middle of NoisyGL's grid.

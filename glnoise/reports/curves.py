@@ -10,6 +10,7 @@ import pandas as pd
 from glnoise import analysis
 from glnoise.analysis import nesting
 from glnoise.reports import curve_figures, wording, yardsticks
+from glnoise.reports.details import Details
 from glnoise.reports.escaping import file_stem
 from glnoise.reports.page import Block, Drawn, Heading, Listed, write_report
 from glnoise.reports.table import MISSING, Format, Record, Table
@@ -19,7 +20,9 @@ SCORE = "test_macro_f1"
 SUBJECT = ["dataset", "method"]
 
 
-def curves_report(runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any]) -> str:
+def curves_report(
+    runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any], details: Details = Details()
+) -> str:
     """Writes figures, tables and `report.html` under `out`, and returns the summary to print."""
     runs = nesting.checked(runs, SCORE)
     blocks = _blocks(runs) if len(runs) else []

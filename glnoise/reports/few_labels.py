@@ -10,9 +10,11 @@ from matplotlib.figure import Figure
 from glnoise import analysis
 from glnoise.analysis import leaderboards, nesting
 from glnoise.reports import style, wording, yardsticks
-from glnoise.reports.contests import METHOD, contests, round_blocks
+from glnoise.reports.details import Details
 from glnoise.reports.escaping import file_stem
 from glnoise.reports.page import Block, Drawn, Heading, Listed, write_report
+from glnoise.reports.rounds import node_rounds
+from glnoise.reports.scenarios import METHOD, scenarios
 from glnoise.reports.table import Record, Table
 from glnoise.reports.wording import estimate, field, noting_failures, number
 
@@ -20,12 +22,12 @@ _SIZES = "Columns give the label rate, and the numbers of training + validation 
 
 
 def few_labels_report(
-    runs: pd.DataFrame, rounds: pd.DataFrame, out: Path, manifest: Mapping[str, Any]
+    runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any], details: Details = Details()
 ) -> str:
     """Writes figures, tables and `report.html` under `out`, and returns the summary to print."""
     runs = nesting.checked(runs, "test_accuracy")
     nodes = {name: stored["nodes"] for name, stored in manifest["study"]["datasets"].items()}
-    blocks = _blocks(runs, rounds, nodes)
+    blocks = _blocks(runs, details.rounds, nodes)
     return write_report("Few labels", yardsticks.lead(runs, manifest), blocks, out, manifest)
 
 
@@ -35,14 +37,14 @@ def _blocks(runs: pd.DataFrame, rounds: pd.DataFrame, nodes: Mapping[str, int]) 
         yield Heading(dataset)
         yield from _accuracy(own, baseline, nodes[dataset])
         by_degree = analysis.accuracy_by_degree(own, baseline)
-        for contest in contests(own):
-            if len(rows := contest.of(by_degree)):
-                title = f"Test accuracy (%) by degree on {contest.name}"
+        for scenario in scenarios(own):
+            if len(rows := scenario.of(by_degree)):
+                title = f"Test accuracy (%) by degree on {scenario.name}"
                 note = f"Pooled; the paired gain over {baseline} [95% interval]; nodes a run."
                 table = Table.grid(title, rows, METHOD, field("degree"), _bucket, note)
-                yield Listed(f"degrees-{contest.stem}", table)
-                yield Drawn(f"degrees-{contest.stem}", _degree_figure(rows), f"{title}.")
-            yield from round_blocks(rounds, contest)
+                yield Listed(f"degrees-{scenario.stem}", table)
+                yield Drawn(f"degrees-{scenario.stem}", _degree_figure(rows), f"{title}.")
+            yield from node_rounds(rounds, scenario)
 
 
 def _accuracy(runs: pd.DataFrame, baseline: str, nodes: int) -> Iterator[Block]:

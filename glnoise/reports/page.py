@@ -62,7 +62,8 @@ def write_report(
                 for suffix, content in exports.items():
                     _write(tables / f"{stem}.{suffix}", content)
                 shown.append({"table": table, "stem": stem})
-                summary += [table.text()] * printed
+                if printed:
+                    summary.append(table.text())
             case Printed(text):
                 summary.append(text)
             case Drawn(stem, figure, caption):

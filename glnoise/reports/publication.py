@@ -7,15 +7,16 @@ from glnoise.reports import rates
 from glnoise.reports.benchmark import benchmark_report
 from glnoise.reports.comparison import comparison_report
 from glnoise.reports.curves import curves_report
+from glnoise.reports.details import Details
 from glnoise.reports.escaping import csv_text
 from glnoise.reports.few_labels import few_labels_report
 from glnoise.reports.links import links_report
 from glnoise.reports.pseudo_labels import pseudo_labels_report
 from glnoise.sweeps import Folder
 
-_REPORTS = {"curves": curves_report, "noisygl": benchmark_report}
-# These take the table of rounds after that of runs.
-_REPORTS_WITH_ROUNDS = {
+_REPORTS = {
+    "curves": curves_report,
+    "noisygl": benchmark_report,
     "few_labels": few_labels_report,
     "links": links_report,
     "pseudo_labels": pseudo_labels_report,
@@ -31,7 +32,7 @@ def publish(path: str | Path, out: str | Path | None = None) -> str:
     source.manifest()
     target = source if out is None else Folder(out)
     if target.path.resolve() != source.path.resolve() and any(target.path.glob("*")):
-        raise UserError(f"{target.path} is not empty. Choose another --out.")
+        raise UserError(f"{target.path} is not empty. Choose another `out`.")
     # Reading under the lock makes the last process to finish the one whose report stays.
     with target.lock("folder"):
         manifest, runs = source.manifest(), source.runs()
@@ -43,12 +44,9 @@ def publish(path: str | Path, out: str | Path | None = None) -> str:
         if manifest["study"]["tuning"]:
             return f"Every trial's runs are in {target.path / 'runs.csv'}."
         protocol = manifest["study"]["protocol"]["name"]
-        is_ranked = protocol not in _REPORTS and protocol not in _REPORTS_WITH_ROUNDS
-        if len(missed := rates.missed(runs, by_dataset=not is_ranked)):
+        if len(missed := rates.missed(runs, by_dataset=protocol in _REPORTS)):
             runs, rounds = rates.as_reached(runs, missed), rates.as_reached(rounds, missed)
             manifest |= {"remarks": rates.sentences(missed)}
-        if protocol in _REPORTS_WITH_ROUNDS:
-            summary = _REPORTS_WITH_ROUNDS[protocol](runs, rounds, target.path, manifest)
-        else:
-            summary = _REPORTS.get(protocol, comparison_report)(runs, target.path, manifest)
+        report = _REPORTS.get(protocol, comparison_report)
+        summary = report(runs, target.path, manifest, Details(rounds))
     return f"{summary}\n\nReport: {target.path / 'report.html'}\nRuns: {target.path / 'runs.csv'}"

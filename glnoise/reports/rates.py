@@ -20,6 +20,7 @@ def missed(runs: pd.DataFrame, *, by_dataset: bool) -> pd.DataFrame:
     Returns:
       The share `reached`, as a mean over budgets, and the `lowest` and `highest` of any budget.
     """
+    runs = runs.reindex(columns=[*IDENTITY, "realised_rate"])
     runs = runs[~runs["noise"].isin(_TRUE_TO_THEIR_RATE)].dropna(subset="realised_rate")
     draws = runs.drop_duplicates([*_CONDITION, "budget", "split", "draw"])
     cells = draws.groupby([*_CONDITION, "budget"])["realised_rate"].agg(["mean", "size"])

@@ -75,7 +75,7 @@ def _changed(name: str, changes: tuple) -> Backend:
 
 
 @contextlib.contextmanager
-def using(name: str | None = None, **changes: Any) -> Iterator[None]:
+def using(name: str | None = None, **changes: object) -> Iterator[None]:
     """Takes the path of the backend `name`, by default the present one, with these `changes`.
 
     It acts on the graphs that are prepared and the functions that are traced meanwhile. A name
@@ -139,7 +139,7 @@ def for_thread(function: Callable[..., T]) -> Callable[..., T]:
     """`function` for one call in another thread, which would inherit no setting of this one."""
     device = devices()[0]
 
-    def call(*arguments: Any) -> T:
+    def call(*arguments: object) -> T:
         with jax.default_device(device), usual_numerics():
             return function(*arguments)
 

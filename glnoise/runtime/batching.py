@@ -37,7 +37,7 @@ def when(condition: jax.Array, compute: Callable[[], T], otherwise: T) -> T:
     )
 
 
-def for_each(function: Callable[[Any], T], stacked: Any) -> T:
+def for_each(function: Callable[[Any], T], stacked: object) -> T:
     """Maps over a first axis: side by side on an accelerator, and in turn on a CPU."""
     return jax.vmap(function)(stacked) if backend().side_by_side else jax.lax.map(function, stacked)
 
@@ -48,14 +48,14 @@ def run_by_run(compute: Callable[[], T]) -> T:
     return jax.custom_batching.sequential_vmap(pure)(captured)
 
 
-def without_closure(function: Callable[..., T], *examples: Any) -> tuple[Callable[..., T], list]:
+def without_closure(function: Callable[..., T], *examples: object) -> tuple[Callable[..., T], list]:
     """`function` with the arrays that it closes over as a first argument, and those arrays.
 
     A `custom_vmap` rule sees only arguments, and `jax.closure_convert` moves only floats there.
     """
     traced, shapes = jax.make_jaxpr(function, return_shape=True)(*examples)
 
-    def pure(captured: list, *arguments: Any) -> T:
+    def pure(captured: list, *arguments: object) -> T:
         results = jax.core.eval_jaxpr(traced.jaxpr, captured, *jax.tree.leaves(arguments))
         return jax.tree.unflatten(jax.tree.structure(shapes), results)
 

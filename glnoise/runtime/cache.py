@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +30,10 @@ def keep_compiled() -> None:
 class _Mender:
     """Shows warnings, except for those about cache entries that it can delete instead."""
 
-    def __init__(self, show: Any) -> None:
+    def __init__(self, show: Callable[..., None]) -> None:
         self._show = show
 
-    def __call__(self, message: Any, *rest: Any, **named: Any) -> None:
+    def __call__(self, message: object, *rest: object, **named: object) -> None:
         fault = re.match(_FAULT, str(message))
         if not (fault and _forget(fault[1])):
             self._show(message, *rest, **named)

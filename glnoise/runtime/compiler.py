@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -29,6 +30,8 @@ _CPU_PASSES_OFF = (
 def compiler_options(*, threads: bool = False) -> dict[str, Any]:
     """Options for `jax.jit` that speed up training on a CPU, as far as this jaxlib knows them.
 
+    Those that `XLA_FLAGS` sets are left to it.
+
     Args:
       threads: Let one operation use several cores. That pays only on a large graph: on a small
         one, it takes cores from the other runs.
@@ -40,11 +43,12 @@ def compiler_options(*, threads: bool = False) -> dict[str, Any]:
         "xla_disable_hlo_passes": ",".join(passes),
         "xla_cpu_multi_thread_eigen": threads,
     }
-    return {name: value for name, value in options.items() if _is_known(name, value)}
+    chosen = os.environ.get("XLA_FLAGS", "")
+    return {n: x for n, x in options.items() if f"--{n}" not in chosen and _is_known(n, x)}
 
 
 @functools.cache
-def _is_known(name: str, value: Any) -> bool:
+def _is_known(name: str, value: object) -> bool:
     """XLA has no list of its options, and refuses a program that names an unknown one."""
     try:
         jax.jit(lambda x: x, compiler_options={name: value}).lower(np.float32(0)).compile()
@@ -71,7 +75,7 @@ def jit(function: Callable[..., Any], *, threads: bool = True, **options: Any) -
     def jitted(choices: Backend, outermost_on: str | None) -> Callable[..., Any]:
         # A new function, since JAX would serve a trace that was made under other choices.
         @functools.wraps(function)
-        def traced(*arguments: Any, **named: Any) -> Any:
+        def traced(*arguments: object, **named: object) -> Any:
             with precision():
                 return function(*arguments, **named)
 
@@ -79,7 +83,7 @@ def jit(function: Callable[..., Any], *, threads: bool = True, **options: Any) -
         return jax.jit(traced, compiler_options=own, **options)
 
     @functools.wraps(function)
-    def call(*arguments: Any, **named: Any) -> Any:
+    def call(*arguments: object, **named: object) -> Any:
         # Only the outermost `jit` may have options. Within one, even a constant is traced.
         is_nested = isinstance(jax.lax.iota(np.int32, 1), jax.core.Tracer)
         return jitted(backend(), None if is_nested else platform())(*arguments, **named)

@@ -6,28 +6,21 @@ import importlib.util
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any
 
 from glnoise.errors import UserError, choose
 from glnoise.methods import METHODS, Recipe
 from glnoise.models import MODELS, Model
 from glnoise.noise import NOISES, Noise
+from glnoise.problems.base import BaseProtocol, Names
+from glnoise.problems.candidates import PLAIN, Entry, Name
 from glnoise.sweeps.fingerprint import fingerprint
 
 _ACCEPTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "methods": ("a Recipe", lambda entry: isinstance(entry, Recipe)),
-    "models": ("a Model class", lambda entry: isinstance(entry, type) and issubclass(entry, Model)),
+    "models": ("a Model type", lambda entry: isinstance(entry, type) and issubclass(entry, Model)),
     "noises": ("a function", callable),
 }
-
-
-class Entry(NamedTuple):
-    """What a method's name stands for. `name` is `model`, `method` or `method:model`."""
-
-    name: str
-    recipe: Recipe
-    model: type[Model] | None
-    version: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,8 +35,17 @@ class Catalogue:
     models: Mapping[str, type[Model]] = dataclasses.field(default_factory=MODELS.copy)
     noises: Mapping[str, Noise] = dataclasses.field(default_factory=NOISES.copy)
     sources: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    built_in: Names = Names(METHODS, MODELS, NOISES)  # noqa: RUF009
 
-    _built_in: ClassVar[Mapping[str, Any]] = METHODS | MODELS | NOISES
+    def under(self, protocol: BaseProtocol) -> "Catalogue":
+        """The user's own entries, beside the built-in ones that suit this protocol."""
+        if (names := protocol.built_in) == self.built_in:
+            return self
+        own = {
+            kind: {name: x for name, x in getattr(self, kind).items() if name not in table}
+            for kind, table in self.built_in._asdict().items()
+        }
+        return Catalogue(*names, self.sources, names).add(**own)
 
     def add(self, **tables: Mapping[str, Any]) -> "Catalogue":
         """A catalogue with more `methods`, `models` or `noises`."""
@@ -79,26 +81,27 @@ class Catalogue:
 
     def entry(self, typed: str) -> Entry:
         """Looks up a model (trained plainly), a method, or `method:model`."""
-        first, colon, model_name = (part.strip() for part in typed.lower().partition(":"))
-        choose("method", first, self.methods if colon else {**self.methods, **self.models})
-        method_name = first if first in self.methods else "ce"
-        recipe = self.methods[method_name]
-        version = self.version(method_name, recipe)
-        if not isinstance(recipe.model, str):
-            if colon:
-                kind = "no model" if recipe.model is None else "no other model than its own"
-                raise UserError(f"{method_name} takes {kind}: write it without `:{model_name}`.")
-            if recipe.model is not None:
-                version = f"{version}:{recipe.model.version}"
-            return Entry(method_name, recipe, recipe.model, str(version))
-        if not colon:
-            model_name = first if first in self.models else recipe.model
-        model = choose("model", model_name, self.models)
-        name = model_name if method_name == "ce" else f"{method_name}:{model_name}"
-        return Entry(name, recipe, model, f"{version}:{self.version(model_name, model)}")
+        method, model_name, words = Name.parse(typed)
+        known = self.methods if model_name else {**self.methods, **self.models}
+        choose("method", typed if words else method, known)
+        if method not in self.methods:
+            method, model_name = PLAIN, method
+        recipe = self.methods[method]
+        version = self.version(method, recipe)
+        if isinstance(recipe.model, str):
+            model_name = model_name or recipe.model
+            model = choose("model", model_name, self.models)
+            version = f"{version}:{self.version(model_name, model)}"
+            return Entry(Name(method, model_name), recipe, model, version)
+        if model_name:
+            kind = "no model" if recipe.model is None else "no other model than its own"
+            raise UserError(f"{method} takes {kind}: write it without `:{model_name}`.")
+        if recipe.model is not None:
+            version = f"{version}:{recipe.model.version}"
+        return Entry(Name(method), recipe, recipe.model, str(version))
 
-    def version(self, name: str, thing: Any) -> int | str | None:
+    def version(self, name: str, thing: object) -> int | str | None:
         """A built-in's own version. For a user's, a checksum of its code and all that it uses."""
-        if thing is None or thing is self._built_in.get(name):
+        if thing is None or any(thing is table.get(name) for table in self.built_in):
             return getattr(thing, "version", None)
         return self.sources.get(name, "") + fingerprint(thing)

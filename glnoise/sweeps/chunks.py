@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import AbstractMesh, Mesh, NamedSharding, PartitionSpec
 
 from glnoise import runtime
 from glnoise.errors import UserError
+from glnoise.problems.base import Program, Scores
 from glnoise.runtime.compiler import bytes_needed, is_out_of_memory
-from glnoise.sweeps.program import Job, Program, Scores, Shared
 
 _RUNS = PartitionSpec("runs")
 _WIDEST = 256
 # The share of the free memory that a chunk may take, and a first guess at what a run needs.
-_ROOM, _BYTES_A_NODE = 0.8, 4096
+_ROOM, _BYTES_A_ROW = 0.8, 4096
 # A device that takes its jobs in turn gets up to this many a chunk, which evens out early stopping.
 _LONGEST_QUEUE = 8
 # Graphs above this many bytes get shorter queues, so that results are still saved often.
@@ -48,17 +48,18 @@ class Finished(NamedTuple):
     seconds: float
 
 
-def spread(program: Program, shape: Shape, mesh: Any, options: dict | None = None) -> Any:
+def spread(
+    program: Program, shape: Shape, mesh: Mesh | AbstractMesh, options: dict | None = None
+) -> Any:
     """Jits `program` for a chunk of stacked jobs. Those that are not `active` are padding."""
 
-    def on_device(shared: Shared, jobs: Job, active: Any) -> Scores:
-        run: Any = functools.partial(program.run, shared)
+    def on_device(shared: object, jobs: object, active: jax.Array) -> Scores:
         if shape.vmapped:
-            return jax.vmap(run)(jobs)
+            return jax.vmap(program.run, (None, 0))(shared, jobs)
         # Jitted, the run is traced once, for its shapes and for its result alike.
-        run = jax.jit(run)
+        run = jax.jit(functools.partial(program.run, shared))
 
-        def if_active(pair: tuple[Any, Job]) -> Scores:
+        def if_active(pair: tuple[jax.Array, object]) -> Scores:
             blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(run, pair[1]))
             return jax.lax.cond(pair[0], run, lambda _: blank, pair[1])
 
@@ -80,14 +81,12 @@ def even_width(runs: int, widest: int) -> int:
 class Chunked:
     """A program compiled for `runs` jobs of one shape, in chunks that suit the devices' memory."""
 
-    def __init__(
-        self, program: Program, shared: Shared, job: Job, runs: int, width: int | None = None
-    ) -> None:
-        self._program, self._example = program, (shared, job)
+    def __init__(self, program: Program, job: object, runs: int, width: int | None = None) -> None:
+        self._program, self._example, shared = program, job, program.shared
         devices = runtime.devices()
         count, free = min(len(devices), runs), runtime.free_memory(devices[0])
         if width is None and runtime.backend().side_by_side:
-            width = min(int(_ROOM * free / (_BYTES_A_NODE * len(shared.true_labels))), _WIDEST)
+            width = min(int(_ROOM * free / (_BYTES_A_ROW * program.rows)), _WIDEST)
         if width is not None and width > 1:
             needed = self._compile_widest(count, math.ceil(runs / count), width, _ROOM * free)
         else:
@@ -105,8 +104,8 @@ class Chunked:
 
     @property
     def _remedy(self) -> str:
-        width = f"--chunk_width (now {self.shape.slots}), " if self.shape.vmapped else ""
-        return f"Lower --hidden, the number of layers or heads, {width}or the size of the graph."
+        width = f"`chunk_width` (now {self.shape.slots}), " if self.shape.vmapped else ""
+        return f"Lower `hidden`, the number of layers or heads, {width}or the size of the graph."
 
     def _compile_widest(self, devices: int, runs: int, widest: int, room: float) -> float:
         """Starts wide, since that mostly fits and each try costs a compilation."""
@@ -117,7 +116,7 @@ class Chunked:
 
     def _compile(self, shape: Shape) -> float:
         """Returns the bytes that a device needs, or infinity if the compiler ran out of them."""
-        shared, job = self._example
+        shared, job = self._program.shared, self._example
         self.shape = shape
         self._mesh = Mesh(np.array(runtime.devices()[: shape.devices]), ("runs",))
         stacked = jax.tree.map(
@@ -134,10 +133,10 @@ class Chunked:
             return math.inf
         return bytes_needed(self._compiled)
 
-    def replicate(self, shared: Shared) -> Shared:
+    def replicate(self, shared: object) -> object:
         return jax.device_put(shared, NamedSharding(self._mesh, PartitionSpec()))
 
-    def launch(self, shared: Shared, jobs: Sequence[Job]) -> Callable[[], Finished]:
+    def launch(self, shared: object, jobs: Sequence[object]) -> Callable[[], Finished]:
         """Starts up to a chunk of jobs. The returned function waits for them."""
         # Jobs are dealt out like cards, so that a short chunk still uses every device.
         dealt = np.arange(self.shape.size).reshape(self.shape.slots, -1).T.ravel()
@@ -170,5 +169,5 @@ class Chunked:
             raise UserError(f"The device ran out of memory. {self._remedy}") from error
 
 
-def _bytes(tree: Any) -> int:
+def _bytes(tree: object) -> int:
     return sum(np.asarray(leaf).nbytes for leaf in jax.tree.leaves(tree))

@@ -2,9 +2,10 @@
 
 import dataclasses
 import itertools
+import logging
 import operator
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,35 +17,30 @@ from tqdm.auto import tqdm
 from glnoise import runtime
 from glnoise.data import Dataset
 from glnoise.errors import UserError, choose
-from glnoise.graph.layout import dense_parts
-from glnoise.methods import Settings
-from glnoise.noise import Noise
+from glnoise.problems.base import BaseProtocol, Problem
+from glnoise.problems.candidates import Candidate
+from glnoise.problems.grid import CLEAN, GIVEN, Grid
 from glnoise.runtime.backends import for_thread
 from glnoise.sweeps.catalogue import Catalogue
 from glnoise.sweeps.fingerprint import fingerprint, is_users
-from glnoise.sweeps.folder import IDENTITY, Folder, tell_counts
-from glnoise.sweeps.grid import CLEAN, GIVEN, Grid
-from glnoise.sweeps.labels import Labeller
-from glnoise.sweeps.protocols import Protocol
-from glnoise.sweeps.runner import Execution, Runner, Work
-from glnoise.sweeps.settings import Candidate, Overrides, configure, described
-from glnoise.sweeps.study import Study
+from glnoise.sweeps.folder import IDENTITY, Folder
+from glnoise.sweeps.rows import columns
+from glnoise.sweeps.runner import ChunkRunner, Execution, ThreadRunner, Work
+from glnoise.sweeps.settings import Overrides, configure
 
 # Each compiler holds about half a gigabyte.
 _MOST_COMPILERS = 2
-_FOR_TUNING = {*IDENTITY, "status", "realised_rate", "val_accuracy", "best_epoch", "epochs_run"}
-_FOR_TUNING |= {"validation", "val_realised_rate", "val_macro_f1"}
 
 
 class _Batch(NamedTuple):
-    """The runs of one study that share a program."""
+    """The runs of one problem that share a program."""
 
-    study: Study
+    problem: Problem
+    family: list[Candidate]
     work: list[Work]
 
-    def missing(self, folder: Folder) -> list[Work]:
-        done, name = folder.finished(), self.study.dataset.name
-        return [(c, run) for c, run in self.work if (name, c.label, *run) not in done]
+    def identity(self, item: Work) -> tuple:
+        return self.problem.dataset.name, item[0].label, *item[1]
 
 
 def _shard_of(batches: Sequence[_Batch], index: int, count: int) -> list[_Batch]:
@@ -54,12 +50,8 @@ def _shard_of(batches: Sequence[_Batch], index: int, count: int) -> list[_Batch]
 
 
 def _rows_of(batches: Sequence[_Batch], runs: pd.DataFrame) -> pd.DataFrame:
-    wanted = {(study.dataset.name, c.label, *run) for study, work in batches for c, run in work}
+    wanted = {batch.identity(item) for batch in batches for item in batch.work}
     return runs[pd.MultiIndex.from_frame(runs[IDENTITY]).isin(wanted)].reset_index(drop=True)
-
-
-def _without_test_scores(row: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: x if name in _FOR_TUNING else None for name, x in row.items()}
 
 
 class Sweep:
@@ -79,7 +71,7 @@ class Sweep:
     def __init__(
         self,
         datasets: Sequence[Dataset],
-        protocol: Protocol,
+        protocol: BaseProtocol,
         grid: Grid,
         *,
         labels: np.ndarray | None = None,
@@ -87,9 +79,10 @@ class Sweep:
         execution: Execution | None = None,
         score_test: bool = True,
     ) -> None:
-        self.protocol, self.grid, self.catalogue = protocol, grid, catalogue or Catalogue()
+        self.protocol, self.grid = protocol, grid
+        self.catalogue = (catalogue or Catalogue()).under(protocol)
         self._execution, self._score_test = execution or Execution(), score_test
-        known: dict[str, Noise | None] = {CLEAN: None, GIVEN: None, **self.catalogue.noises}
+        known = {CLEAN: None, GIVEN: None, **self.catalogue.noises}
         for name in grid.noise:
             choose("noise", name, known)
         self._noises = {name: known[name] for name, _ in sorted(grid.conditions)}
@@ -101,12 +94,8 @@ class Sweep:
         if not 0 <= index < count:
             raise UserError(f"Shards count from 0: write i/n with 0 ≤ i < n, not {index}/{count}.")
         grid.check_size(len(datasets))
-        self._studies = [Study(dataset, protocol, grid, labels) for dataset in datasets]
-        self._labellers = {study: Labeller(study, self._noises) for study in self._studies}
-
-    def settings(self, candidate: Candidate) -> list[Settings]:
-        """The candidate's settings on each dataset."""
-        return [study.settle(candidate).settings for study in self._studies]
+        injected = {name: noise for name, noise in self._noises.items() if noise is not None}
+        self.problems = [protocol.problem(x, grid, injected, labels) for x in datasets]
 
     @runtime.usual_numerics()
     def run(self, candidates: Sequence[Candidate], out: str | Path | None = None) -> pd.DataFrame:
@@ -114,79 +103,46 @@ class Sweep:
         if out is None:
             with tempfile.TemporaryDirectory() as scratch:
                 return self.run(candidates, scratch)
-        self.grid.check_size(len(candidates) * sum(len(study.budgets) for study in self._studies))
+        self.grid.check_size(len(candidates) * sum(len(x.budgets) for x in self.problems))
         folder = Folder(out)
         if self._score_test:
             # `GCN` goes on from the runs of `gcn`, rather than standing beside them as a rival.
             stored = folder.method_labels()
-            candidates = [c._replace(label=stored.get(c.entry.name, c.label)) for c in candidates]
-        identity = self._identity(candidates)
+            candidates = [c._replace(label=stored.get(c.name, c.label)) for c in candidates]
+        identity = self.identity(candidates)
         folder.check(identity)
         everything = self._batches(candidates)
         batches = _shard_of(everything, *self._execution.shard)
-        pending = [b._replace(work=work) for b in batches if (work := b.missing(folder))]
+        pending = [b._replace(work=work) for b in batches if (work := self._missing(b, folder))]
         runners = self._compile(pending)
-        studies = dict.fromkeys(batch.study for batch in pending)
-        dense = [f"{s.dataset.name} {part}" for s in studies for part in dense_parts(s.graph)]
+        problems = dict.fromkeys(batch.problem for batch in pending)
+        dense = [f"{x.dataset.name} {part}" for x in problems for part in x.dense_parts()]
         folder.register(identity, runtime.environment() | ({"dense": dense} if dense else {}))
-        for study in studies:
-            self._labellers[study].consult(folder)
+        for problem in problems:
+            problem.begin(folder.keep)
         total = sum(len(batch.work) for batch in batches)
         done, trained = total - sum(len(batch.work) for batch in pending), 0
         with self._bar(total=total, initial=done, unit="run", smoothing=0.05) as bar:
             for batch, runner in zip(pending, runners, strict=True):
                 trained += self._train(batch, runner, folder, bar)
-        tell_counts(trained, total, self._execution.progress)
+        level = logging.WARNING if self._execution.progress or trained < total else logging.INFO
+        message = f"Runs: {trained:,} trained, {total - trained:,} reused from the results folder."
+        logging.getLogger("glnoise").log(level, message)
         return _rows_of(everything, folder.runs())
 
-    def _compile(self, batches: Sequence[_Batch]) -> list[Runner]:
-        """Compiles everything first, so that bad settings or a lack of memory show at once."""
-        runners: list[Runner] = []
-        compilations: list[Callable[[], Any]] = []
-        for study, work in batches:
-            runners.append(Runner(study, self._labellers[study], work[0][0], self._execution))
-            compilations += runners[-1].compilations(work)
-        for study, labeller in self._labellers.items():
-            runs = (run for batch in batches if batch.study is study for _, run in batch.work)
-            compilations += labeller.compilations(runs)
-        # XLA compiles a program mostly on one core, and lets go of the interpreter meanwhile.
-        with ThreadPoolExecutor(min(runtime.usable_cores(), _MOST_COMPILERS)) as pool:
-            compiled = pool.map(operator.call, map(for_thread, compilations))
-            list(self._bar(compiled, "Compiling", len(compilations), leave=False, unit="program"))
-        return runners
-
-    def _train(self, batch: _Batch, runner: Runner, folder: Folder, bar: tqdm) -> int:
-        """Returns how many runs it had to train."""
-        names = batch.study.dataset.name, batch.work[0][0].entry.name
-        bar.set_description(" ".join(names))
-        # A second process with the same work waits here, and then finds it done.
-        with folder.lock(names, self._execution.shard):
-            work = batch.missing(folder)
-            bar.update(len(batch.work) - len(work))
-            for rows in runner.rows(work):
-                folder.add(rows if self._score_test else [*map(_without_test_scores, rows)])
-                bar.update(len(rows))
-        return len(work)
-
-    def _batches(self, candidates: Sequence[Candidate]) -> list[_Batch]:
-        batches = []
-        for study in self._studies:
-            programs: dict[Any, list[Candidate]] = {}
-            for candidate in map(study.settle, candidates):
-                # What a method prepares on the host may depend on any of its settings.
-                is_alone = candidate.method(study.dataset.num_classes).prepare is not None
-                program = candidate.label if is_alone else repr(candidate.program)
-                programs.setdefault(program, []).append(candidate)
-            for alike in programs.values():
-                runs = self.grid.runs(study.budgets, alike[0].entry.recipe.deterministic)
-                batches.append(_Batch(study, [(c, run) for run in runs for c in alike]))
-        return batches
-
-    def _identity(self, candidates: Sequence[Candidate]) -> dict[str, Any]:
+    def identity(self, candidates: Sequence[Candidate]) -> dict[str, Any]:
+        """What a manifest says of these runs, and what a folder must not contradict."""
         protocol = self.protocol
         version = fingerprint(protocol) if is_users(protocol.__module__) else protocol.version
         # A folder has one settings file, so a search for something else needs another folder.
-        tuned_for = [self.grid.conditions, [(s.dataset.name, s.budgets) for s in self._studies]]
+        tuned_for = [self.grid.conditions, [(x.dataset.name, x.budgets) for x in self.problems]]
+
+        def described(problem: Problem) -> dict[str, object]:
+            return {
+                c.label: {"name": c.name, "version": c.entry.version, "settings": c.settings}
+                for c in map(problem.settle, candidates)
+            }
+
         return {
             "protocol": {"name": protocol.name, "version": version} | dataclasses.asdict(protocol),
             "tuning": None if self._score_test else tuned_for,
@@ -197,18 +153,75 @@ class Sweep:
                 for name, noise in self._noises.items()
             },
             "datasets": {
-                s.dataset.name: s.identity | {"methods": described([*map(s.settle, candidates)])}
-                for s in self._studies
+                x.dataset.name: x.identity | {"methods": described(x)} for x in self.problems
             },
         }
 
-    def _bar(self, *items: Any, **options: Any) -> tqdm:
+    def _batches(self, candidates: Sequence[Candidate]) -> list[_Batch]:
+        batches = []
+        for problem in self.problems:
+            families: dict[Hashable, list[Candidate]] = {}
+            for candidate in map(problem.settle, candidates):
+                families.setdefault(problem.family(candidate), []).append(candidate)
+            for family in families.values():
+                runs = self.grid.runs(problem.budgets, family[0].entry.recipe.deterministic)
+                batches.append(_Batch(problem, family, [(c, run) for run in runs for c in family]))
+        return batches
+
+    def _missing(self, batch: _Batch, folder: Folder) -> list[Work]:
+        done = folder.finished()
+        return [item for item in batch.work if batch.identity(item) not in done]
+
+    def _compile(self, batches: Sequence[_Batch]) -> list[ChunkRunner | ThreadRunner]:
+        """Compiles everything first, so that bad settings or a lack of memory show at once."""
+        _, prune, width, _ = self._execution
+        runners: list[ChunkRunner | ThreadRunner] = []
+        compilations: list[Callable[[], object]] = []
+        for problem, family, work in batches:
+            program = problem.program(family, runtime.backend().prune if prune is None else prune)
+            is_pure = program.is_pure
+            runners.append(
+                ChunkRunner(problem, program, width) if is_pure else ThreadRunner(program)
+            )
+            compilations += runners[-1].compilations(work)
+        for problem in self.problems:
+            runs = (run for batch in batches if batch.problem is problem for _, run in batch.work)
+            compilations += problem.compilations(runs)
+        # XLA compiles a program mostly on one core, and lets go of the interpreter meanwhile.
+        with ThreadPoolExecutor(min(runtime.usable_cores(), _MOST_COMPILERS)) as pool:
+            compiled = pool.map(operator.call, map(for_thread, compilations))
+            list(self._bar(compiled, "Compiling", len(compilations), leave=False, unit="program"))
+        return runners
+
+    def _train(
+        self, batch: _Batch, runner: ChunkRunner | ThreadRunner, folder: Folder, bar: tqdm
+    ) -> int:
+        """Returns how many runs it had to train."""
+        names = batch.problem.dataset.name, batch.family[0].name
+        bar.set_description(" ".join(names))
+        # A second process with the same work waits here, and then finds it done.
+        with folder.lock(names, self._execution.shard):
+            work = self._missing(batch, folder)
+            bar.update(len(batch.work) - len(work))
+            for items, (all_scores, seconds) in runner.results(work):
+                timing = {"seconds": float(f"{seconds:.3g}")} if self.protocol.timed else {}
+                rows = [
+                    dict(zip(IDENTITY, batch.identity(item), strict=True))
+                    | columns(scores, batch.problem, self._score_test)
+                    | timing
+                    for item, scores in zip(items, all_scores, strict=True)
+                ]
+                folder.add(rows)
+                bar.update(len(rows))
+        return len(work)
+
+    def _bar(self, *items: object, **options: object) -> tqdm:
         return tqdm(*items, disable=not self._execution.progress, **options)
 
 
 def sweep(
     datasets: Dataset | Sequence[Dataset],
-    protocol: Protocol,
+    protocol: BaseProtocol,
     methods: Sequence[str],
     grid: Grid,
     *,

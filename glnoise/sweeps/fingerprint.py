@@ -34,7 +34,7 @@ _INCIDENTAL = {"__doc__", "__module__", "__firstlineno__", "__static_attributes_
 _INCIDENTAL |= {"__slotnames__", "__annotate_func__", "__annotations_cache__"}
 
 
-def fingerprint(thing: Any) -> str:
+def fingerprint(thing: object) -> str:
     """Twelve hex digits, the same in every process of one version of Python.
 
     >>> fingerprint(np.ones(3)) == fingerprint(np.ones(3)) != fingerprint(np.zeros(3))
@@ -44,7 +44,7 @@ def fingerprint(thing: Any) -> str:
     return _digest(thing)
 
 
-def _digest(thing: Any) -> str:
+def _digest(thing: object) -> str:
     digest, pending = hashlib.sha256(), [thing]
     # Holding each object keeps its id from being used again.
     seen: dict[int, Any] = {}
@@ -162,7 +162,9 @@ def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
             yield from _instructions(constant)
 
 
-def _imported_later(name: str, scope: dict, names: Any, level: int) -> types.ModuleType | None:
+def _imported_later(
+    name: str, scope: dict, names: tuple[str, ...], level: int
+) -> types.ModuleType | None:
     """A user's module that a function imports only when it runs."""
     top = name.partition(".")[0]
     if not level and top not in sys.modules:

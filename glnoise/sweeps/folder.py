@@ -21,22 +21,25 @@ import numpy as np
 import pandas as pd
 
 from glnoise.errors import UserError
-from glnoise.sweeps.grid import Run
+from glnoise.problems.grid import Run
+from glnoise.sweeps.migrations import migrated
 
 FORMAT = 1
 IDENTITY = ["dataset", "method", *Run._fields]
-COLUMNS = [
-    *("dataset", "method", "noise", "rate", "budget", "run", "split", "draw", "init", "status"),
-    *(
-        "realised_rate",
-        "val_accuracy",
-        "test_accuracy",
-        "test_macro_f1",
-        "best_epoch",
-        "epochs_run",
-    ),
+_LEADING = [
+    "dataset",
+    "method",
+    "noise",
+    "rate",
+    "budget",
+    "run",
+    "split",
+    "draw",
+    "init",
+    "status",
 ]
-_SCORES = COLUMNS[COLUMNS.index("realised_rate") : COLUMNS.index("best_epoch")]
+_TYPES = {"best_epoch": "Int64", "failure": object}
+Row = dict[str, Any]
 # A row may hold further numbers, and under this key a dict of lists with one value a round.
 ROUNDS = "rounds"
 _OWN_FILES = (
@@ -48,8 +51,6 @@ _OWN_FILES = (
     "figures",
     "tables",
 )
-# Settings that earlier folders do not list, with the values that their runs had.
-_LATER_SETTINGS = {"batch_norm": False, "fan_in": False, "class_balance": False}
 
 
 class Folder:
@@ -69,9 +70,10 @@ class Folder:
         if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
             raise UserError(
                 f"{self._manifest} is not of results format {FORMAT}. If a newer glnoise wrote it,"
-                " upgrade. Otherwise choose another --out."
+                " upgrade. Otherwise choose another `out`."
             )
-        return manifest
+        with _reading(self._manifest):
+            return migrated(manifest)
 
     def method_labels(self) -> dict[str, str]:
         """How each method in the folder was first typed, by its canonical name."""
@@ -90,7 +92,7 @@ class Folder:
                 if (self.path / name).exists() and not self._manifest.exists():
                     raise UserError(
                         f"{self.path / name} is not part of a results folder, and would be"
-                        " overwritten. Choose another --out."
+                        " overwritten. Choose another `out`."
                     )
         return stored | {"study": self._merged(stored["study"], json.loads(json.dumps(study)))}
 
@@ -128,11 +130,12 @@ class Folder:
     def runs(self) -> pd.DataFrame:
         """One row a run, in an order that does not depend on how they were computed."""
         rows = self._ordered()
-        further = [*dict.fromkeys(n for row in rows for n in row if n not in (*COLUMNS, ROUNDS))]
-        frame = pd.DataFrame(rows, columns=COLUMNS + further)
+        further = [*dict.fromkeys(n for row in rows for n in row if n not in (*_LEADING, ROUNDS))]
+        frame = pd.DataFrame(rows, columns=_LEADING + further)
         draws, inits = frame["draw"].max() + 1, frame["init"].max() + 1
         frame["run"] = (frame["split"] * draws + frame["draw"]) * inits + frame["init"]
-        return frame.astype({**dict.fromkeys(_SCORES + further, float), "best_epoch": "Int64"})
+        types = {name: _TYPES.get(name, float) for name in further if name != "epochs_run"}
+        return frame.astype(types)
 
     def rounds(self) -> pd.DataFrame:
         """One row for each round of each run that has rounds."""
@@ -175,7 +178,7 @@ class Folder:
                 draft.unlink(missing_ok=True)
 
     @contextlib.contextmanager
-    def lock(self, *name: Any) -> Iterator[None]:
+    def lock(self, *name: object) -> Iterator[None]:
         """Holds a lock of this name. The system releases it if the process dies."""
         digest = hashlib.sha256(repr(name).encode()).hexdigest()[:16]
         lock = filelock.FileLock(self.path / ".locks" / digest)
@@ -203,27 +206,16 @@ class Folder:
                 " safe, and the same command will go on from them."
             ) from error
 
-    def _merged(self, stored: Any, new: Any, where: tuple[str, ...] = ()) -> Any:
+    def _merged(self, stored: object, new: object, where: tuple[str, ...] = ()) -> Any:
         if isinstance(stored, dict) and isinstance(new, dict):
-            if not where and stored and "precision" in new:
-                stored = {"precision": "float32"} | stored  # Folders that name none had this.
-            if where[-1:] == ("settings",):
-                stored = {n: x for n, x in _LATER_SETTINGS.items() if n in new} | stored
             both = [key for key in new if key in stored]
             return stored | new | {k: self._merged(stored[k], new[k], (*where, k)) for k in both}
         if stored != new:
             raise UserError(
                 f"{self.path} was begun with {' > '.join(where)} = {stored!r}, not {new!r}."
-                " Results that differ in settings or data are kept apart: choose another --out."
+                " Results that differ in settings or data are kept apart: choose another `out`."
             )
         return stored
-
-
-def tell_counts(trained: int, total: int, progress: bool) -> None:
-    """Says how many runs are new. Without a progress bar, it does so only if some are not."""
-    level = logging.WARNING if progress or trained < total else logging.INFO
-    message = f"Runs: {trained:,} trained, {total - trained:,} reused from the results folder."
-    logging.getLogger("glnoise").log(level, message)
 
 
 def load_runs(path: str | Path) -> pd.DataFrame:

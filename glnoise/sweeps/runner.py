@@ -1,24 +1,23 @@
-"""Trains the candidates that share a program on one study, and turns their scores into rows."""
+"""Takes the jobs of one program through the devices."""
 
 import collections
 import functools
 import itertools
+import queue
+import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any, NamedTuple
 
 import jax
-import numpy as np
 
 from glnoise import runtime
-from glnoise.sweeps.chunks import Chunked
-from glnoise.sweeps.folder import ROUNDS
-from glnoise.sweeps.grid import Run
-from glnoise.sweeps.labels import Labeller
-from glnoise.sweeps.program import Job, Program, Scores, Shared
-from glnoise.sweeps.settings import Candidate
-from glnoise.sweeps.study import Study
+from glnoise.problems.base import Problem, Program
+from glnoise.problems.candidates import Candidate
+from glnoise.problems.grid import Run
+from glnoise.runtime.backends import for_thread
+from glnoise.sweeps.chunks import Chunked, Finished
 
-Row = dict[str, Any]
 Work = tuple[Candidate, Run]
 
 
@@ -39,64 +38,44 @@ class Execution(NamedTuple):
     progress: bool = True
 
 
-class Runner:
-    """Compiles one program for each padded shape, and feeds it chunks of jobs."""
+class ChunkRunner:
+    """Compiles a pure program for each padded shape, and feeds it chunks of jobs."""
 
-    def __init__(
-        self, study: Study, labeller: Labeller, candidate: Candidate, execution: Execution
-    ) -> None:
-        dataset = study.dataset
-        build = functools.partial(candidate.method, dataset.num_classes)
-        method = build()
-        with runtime.precision():
-            prepared = method.prepare(study.graph) if method.prepare else None
-        self.program = Program(build, study.protocol, dataset.num_classes, study.max_train)
-        self.shared = Shared(study.seed, study.graph, dataset.labels, prepared)
-        self._study, self._labeller, self._width = study, labeller, execution.chunk_width
-        prunes = runtime.backend().prune if execution.prune is None else execution.prune
-        self._reach = method.reach if prunes else None
-        self._compiled: dict[Any, Chunked] = {}
-
-    def job(self, candidate: Candidate, run: Run, labels: np.ndarray) -> Job:
-        return Job(
-            numbers=np.array([run.split, run.draw, run.init], np.int32),
-            settings={name: np.float32(value) for name, value in candidate.traced.items()},
-            split=self._study.split(run.split, run.budget),
-            labels=labels,
-            pruned=self._study.pruned(run, self._reach),
-        )
+    def __init__(self, problem: Problem, program: Program, width: int | None) -> None:
+        self._problem, self._program, self._width = problem, program, width
+        self._compiled: dict[tuple, Chunked] = {}
 
     def compilations(self, work: Sequence[Work]) -> list[Callable[[], Chunked]]:
         """A call that compiles ahead, for each shape that the work is expected to have."""
         examples, counts = {}, collections.Counter[tuple]()
         for _, alike in itertools.groupby(work, lambda item: item[1].budget):
             items = list(alike)
-            job = self.job(*items[-1], self._study.dataset.labels)
+            job = self._program.job(*items[-1], blank=True)
             examples[_shapes(job)] = job
             counts[_shapes(job)] += len(items)
         return [functools.partial(self._chunked, job, counts[x]) for x, job in examples.items()]
 
-    def rows(self, work: Sequence[Work]) -> Iterator[list[Row]]:
-        """Yields the rows of each chunk as it finishes."""
-        shared: dict[int, Shared] = {}
+    def results(self, work: Sequence[Work]) -> Iterator[tuple[Sequence[Work], Finished]]:
+        """Yields each chunk as it finishes."""
+        shared: dict[int, object] = {}
         running, launched = None, 0
         for chunked, items, jobs in self._chunks(work):
             # The host has prepared this chunk while the devices worked on the one before.
             if running:
-                yield self._collect(*running)
+                yield running[0], running[1]()
             if chunked.shape.devices not in shared:
-                shared = {chunked.shape.devices: chunked.replicate(self.shared)}
+                shared = {chunked.shape.devices: chunked.replicate(self._program.shared)}
             launched += len(items)
             if runtime.platform() == "cpu":
-                # Once the cores are busy, drawing a split or its labels would wait for them.
+                # Once the cores are busy, drawing a split or its noise would wait for them.
                 upcoming = work[launched : launched + chunked.shape.size + 1]
-                self._labeller.draw_ahead(run for _, run in upcoming)
+                self._problem.draw_ahead(run for _, run in upcoming)
             running = items, chunked.launch(shared[chunked.shape.devices], jobs)
         if running:
-            yield self._collect(*running)
+            yield running[0], running[1]()
 
     def _chunks(self, work: Sequence[Work]) -> Iterator[tuple[Chunked, tuple, tuple]]:
-        jobs = ((item, self.job(*item, self._labeller(item[1]))) for item in work)
+        jobs = ((item, self._program.job(*item)) for item in work)
         # A shape that was not foreseen is that of a split whose field was too large to prune.
         splits = collections.Counter((run.split, run.budget) for _, run in work)
         per_split = max(splits.values(), default=1)
@@ -105,40 +84,48 @@ class Runner:
                 items, chunk_jobs = zip(*chunk, strict=True)
                 yield chunked, items, chunk_jobs
 
-    def _chunked(self, job: Job, runs: int) -> Chunked:
+    def _chunked(self, job: object, runs: int) -> Chunked:
         shapes = _shapes(job)
         if shapes not in self._compiled:
-            self._compiled[shapes] = Chunked(self.program, self.shared, job, runs, self._width)
+            self._compiled[shapes] = Chunked(self._program, job, runs, self._width)
         return self._compiled[shapes]
 
-    def _collect(self, items: Sequence[Work], wait: Any) -> list[Row]:
-        name, (all_scores, seconds) = self._study.dataset.name, wait()
-        timing = {"seconds": float(f"{seconds:.3g}")} if self._study.protocol.timed else {}
-        return [
-            {"dataset": name, "method": candidate.label} | run._asdict() | _columns(scores) | timing
-            for (candidate, run), scores in zip(items, all_scores, strict=True)
-        ]
+
+class ThreadRunner:
+    """Gives each device a thread, for a program that returns to the host as it trains."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    def compilations(self, work: Sequence[Work]) -> list[Callable[[], Chunked]]:
+        return []
+
+    def results(self, work: Sequence[Work]) -> Iterator[tuple[Sequence[Work], Finished]]:
+        """Yields each run as it finishes."""
+        devices, idle = runtime.devices(), queue.SimpleQueue[Any]()
+        for device in devices:
+            idle.put(device)
+
+        def finish(item: Work) -> tuple[Sequence[Work], Finished]:
+            start, program = time.perf_counter(), self._program
+            with jax.default_device(device := idle.get()):
+                try:
+                    scores = jax.device_get(program.run(program.shared, program.job(*item)))
+                finally:
+                    idle.put(device)
+            return [item], Finished([scores], time.perf_counter() - start)
+
+        # Candidates may share the start of a run, so the threads begin on different runs.
+        turns = {run: i // len(devices) for i, run in enumerate(dict.fromkeys(r for _, r in work))}
+        ordered = sorted(work, key=lambda item: (turns[item[1]], item[0].label))
+        pool = ThreadPoolExecutor(len(devices))
+        try:
+            for done in as_completed([pool.submit(for_thread(finish), item) for item in ordered]):
+                yield done.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _shapes(job: Job) -> tuple:
-    leaves, structure = jax.tree.flatten(job.pruned)
+def _shapes(job: object) -> tuple:
+    leaves, structure = jax.tree.flatten(job)
     return structure, *(leaf.shape for leaf in leaves)
-
-
-def _number(x: Any) -> float | None:
-    # Six places hide the last bit of a float32, in which compilers differ.
-    return None if np.isnan(x) else round(float(x), 6)
-
-
-def _columns(scores: Scores) -> Row:
-    values = scores._asdict()
-    rounds, diagnostics = values.pop("rounds"), values.pop("diagnostics")
-    row: Row = {name: _number(x) for name, x in (values | diagnostics).items()}
-    row["status"] = "failed" if row.pop("failed") else "ok"
-    if scores.failed:
-        unscored = ["val_accuracy", "test_accuracy", "test_macro_f1", "best_epoch"]
-        row |= dict.fromkeys([*unscored, *scores.diagnostics])
-    else:
-        row["best_epoch"] = int(scores.best_epoch)
-        row |= {ROUNDS: {name: [*map(_number, x)] for name, x in rounds.items()}} if rounds else {}
-    return row | {"epochs_run": int(scores.epochs_run)}

@@ -13,40 +13,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glnoise.errors import UserError, choose
+from glnoise.limits import Range
 from glnoise.methods import Settings
+from glnoise.problems.candidates import Candidate
 from glnoise.sweeps import settings
 from glnoise.sweeps.engine import Sweep
 from glnoise.sweeps.folder import Folder
-from glnoise.sweeps.settings import Candidate
 
 _OPTUNA_BATCH = 8
-
-
-class Range(NamedTuple):
-    """A continuous setting, searched on a linear or a logarithmic scale."""
-
-    low: float
-    high: float
-    log: bool = False
 
 
 Space = Mapping[str, Range | list[Any]]
 Judge = Callable[[Sequence[Settings]], list[float]]
 
-DEFAULT_SPACE: Space = {
-    "lr": Range(1e-3, 1e-1, log=True),
-    "weight_decay": Range(1e-5, 1e-1, log=True),
-    **dict.fromkeys(["dropout", "input_dropout", "attention_dropout"], Range(0.2, 0.8)),
-    "teleport": Range(0.01, 0.8, log=True),
-    "q": Range(0.1, 1.0),
-    **dict.fromkeys(["alpha", "beta"], Range(0.01, 10.0, log=True)),
-}
-
 
 class Tuned(NamedTuple):
     """The outcome of one method's search.
 
-    Accuracies are means over all validation sets. Where macro-F1 selects the epoch, they are that.
+    Accuracies are means over all validation sets, of the score that selects the epoch there.
     """
 
     method: str
@@ -73,8 +57,8 @@ def tune(
       out: The results folder, from which an interrupted search resumes.
       trials: The budget of each method.
       search: `grid` or `optuna`.
-      space: What to search, for each method that has the setting. By default, those settings of
-        `DEFAULT_SPACE` that are not switched off.
+      space: What to search, for each method that has the setting. By default, the settings whose
+        types carry a `Range` or a list, unless they are switched off.
     """
     strategy = choose("search", search, {"grid": _search_grid, "optuna": _search_optuna})
     if not 2 <= trials <= 10_000:
@@ -87,20 +71,21 @@ def tune(
         tried: list[tuple[float, Settings]] = []
         judge = _judge(sweep, candidate, out, tried)
         # A setting that differs between the graphs is left to each in the first trial.
-        first, *others = sweep.settings(candidate)
+        first, *others = (problem.settle(candidate).settings for problem in sweep.problems)
         present = {n: first[n] for n in own_space if all(x[n] == first[n] for x in others)}
         strategy(own_space, present, trials if own_space else 1, sweep.grid.seed, judge)
         accuracy, best = max(tried, key=lambda trial: trial[0])
         # The protocol's own settings are left out, so that the file suits other protocols too.
         chosen = {n: x for n, x in candidate.settings.items() if n in candidate.chosen} | {**best}
-        results.append(Tuned(candidate.entry.name, chosen, len(tried), accuracy, tried[0][0]))
+        results.append(Tuned(candidate.name, chosen, len(tried), accuracy, tried[0][0]))
     _save(Folder(out), results)
     return results
 
 
 def _space_of(candidate: Candidate, space: Space | None) -> Space:
     if space is None:
-        return {name: values for name, values in DEFAULT_SPACE.items() if name in candidate.traced}
+        declared = candidate.entry.recipe.declared(candidate.entry.model)
+        return {n: x.space for n, x in declared.items() if x.space and candidate.settings[n] != 0}
     own = {name: values for name, values in space.items() if name in candidate.settings}
     for name, values in own.items():
         if isinstance(values, Range):
@@ -114,8 +99,7 @@ def _space_of(candidate: Candidate, space: Space | None) -> Space:
 
 
 def _judge(sweep: Sweep, method: Candidate, out: str | Path, tried: list) -> Judge:
-    by_f1 = any(own["select"] == "macro_f1" for own in sweep.settings(method))
-    score = "val_macro_f1" if by_f1 else "val_accuracy"
+    objectives = {x.dataset.name: x.objective(x.settle(method).settings) for x in sweep.problems}
 
     def trial(changes: Settings) -> Candidate:
         label = " ".join([method.label, *(f"{name}={x}" for name, x in changes.items())])
@@ -125,7 +109,8 @@ def _judge(sweep: Sweep, method: Candidate, out: str | Path, tried: list) -> Jud
         batch = [trial(changes) for changes in proposals]
         runs = sweep.run(list({candidate.label: candidate for candidate in batch}.values()), out)
         # A run that diverged counts as wholly wrong, so that unstable settings lose.
-        means = runs[score].fillna(0).groupby(runs["method"]).mean()
+        merits = runs.apply(lambda run: run[objectives[run["dataset"]]], axis=1)
+        means = merits.fillna(0).groupby(runs["method"]).mean()
         scores = [float(means[candidate.label]) for candidate in batch]
         tried.extend(zip(scores, proposals, strict=True))
         return scores
@@ -157,7 +142,7 @@ def _search_optuna(space: Space, present: Settings, trials: int, seed: int, judg
     """Optuna's TPE, asked for several trials at a time so that they share chunks."""
     import optuna
 
-    def propose(trial: Any) -> Settings:
+    def propose(trial: optuna.Trial) -> Settings:
         return {
             name: _rounded(trial.suggest_float(name, values.low, values.high, log=values.log))
             if isinstance(values, Range)

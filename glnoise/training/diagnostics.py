@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jraph import GraphsTuple
 
 from glnoise.data.splits import Split
-from glnoise.graph import whole
+from glnoise.graph import full_hop
 
 DIAGNOSTICS = ("aclt", "ailt", "ailmt", "aucs", "auu", "auis")
 
@@ -23,15 +23,15 @@ def diagnose(
       have a correctly labelled neighbour, no labelled one, and an incorrectly labelled one.
     """
     right, wrong = split.train & (given == truth), split.train & (given != truth)
-    heard = whole(graph).sum(jnp.stack([right, wrong], axis=1).astype(jnp.float32)) > 0
+    has_neighbour = full_hop(graph).sum(jnp.stack([right, wrong], axis=1).astype(jnp.float32)) > 0
     is_correct = predictions == truth
     cases = [
         (is_correct, right),
         (is_correct, wrong),
         (predictions == given, wrong),
-        (is_correct, split.test & heard[:, 0]),
-        (is_correct, split.test & ~heard.any(axis=1)),
-        (is_correct, split.test & heard[:, 1]),
+        (is_correct, split.test & has_neighbour[:, 0]),
+        (is_correct, split.test & ~has_neighbour.any(axis=1)),
+        (is_correct, split.test & has_neighbour[:, 1]),
     ]
     shares = ((hit & among).sum() / among.sum() for hit, among in cases)
     return dict(zip(DIAGNOSTICS, shares, strict=True))
@@ -41,7 +41,7 @@ def by_degree(
     graph: GraphsTuple, is_correct: jax.Array, among: jax.Array, edges: Sequence[int]
 ) -> dict[str, jax.Array]:
     """Counts `nodes_from_d` and `right_from_d`, in buckets that start at 0 and at `edges`."""
-    buckets = jnp.searchsorted(jnp.array(edges), whole(graph).degrees, side="right")
+    buckets = jnp.searchsorted(jnp.array(edges), full_hop(graph).degrees, side="right")
     counts: dict[str, jax.Array] = {}
     for index, start in enumerate([0, *edges]):
         own = among & (buckets == index)

@@ -1,33 +1,48 @@
-"""The one epoch loop. Every method, stage and round is trained and selected here."""
+"""The one epoch loop. Every problem, method, stage and round is trained and selected here."""
 
-import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from glnoise.errors import choose
-from glnoise.methods import Checkpoint, Method, Task
+from glnoise.graph import Scalar
+from glnoise.methods import Checkpoint, Failure, Method
+from glnoise.methods.base import State
 from glnoise.runtime.batching import where
-from glnoise.training import selection
+from glnoise.training import minibatches
 from glnoise.training.repeat import repeat
+from glnoise.training.selection import RULES, Scores
+
+# (logits of each head, penalty) -> validation scores
+Judge = Callable[[jax.Array, Scalar], Scores]
+
+
+class _Best(NamedTuple):
+    state: State
+    epoch: jax.Array
+    accuracy: jax.Array
 
 
 class _Carry(NamedTuple):
     steps: jax.Array
-    state: Any
-    records: selection.Scores
-    best: Checkpoint
+    state: State
+    records: Scores
+    best: _Best
+    epochs_run: jax.Array
+    fault: jax.Array
     done: jax.Array
 
 
-def fit(
+def run_epochs(
     key: jax.Array,
     method: Method,
-    task: Task,
-    validation_labels: jax.Array,
-    score: Callable[..., selection.Scores] = selection.score,
+    task: object,
+    judge: Judge,
+    *,
+    rows: int = 0,
+    keep_last: jax.Array | bool = False,
 ) -> Checkpoint:
     """Trains `method` and returns the checkpoint that its schedule selects.
 
@@ -35,80 +50,70 @@ def fit(
       key: Decides the initialisation and every epoch's randomness.
       method: What to train.
       task: What the method may see.
-      validation_labels: `int32[N]`, -1 outside the validation set. The method never sees them.
-      score: `(logits, validation_labels, penalty) -> Scores`, for a task other than classifying.
+      judge: It alone holds the validation labels.
+      rows: The size of a run, by which an accelerator shares its slots.
+      keep_last: Whether every epoch counts as an improvement.
     """
+    planned, method = method, minibatches.in_spans(method)
     schedule = method.schedule
-    improves = choose("selection rule", schedule.select, selection.RULES)
-    # With no validation label all epochs tie, and the first, untrained one would be kept.
-    is_unjudged = score is selection.score and (validation_labels < 0).all()
-    if score is selection.score and schedule.select in ("macro_f1", "adaptive"):
-        score = selection.scorer(validation_labels, always_f1=schedule.select == "macro_f1")
-    stage = functools.partial(_stage, validation_labels)
-    task = task._replace(fit=stage, class_balance=schedule.class_balance)
+    improves = choose("selection rule", schedule.select, RULES)
     init_key, epoch_key = jax.random.split(key)
-    if method.setup is not None:
-        task = task._replace(derived=method.setup(jax.random.fold_in(key, 2), task))
+    causes: list[str] = []
 
-    def predict(state: Any) -> jax.Array:
+    def predict(state: State) -> jax.Array:
         logits = method.predict(state, task)
         return logits.reshape(-1, *logits.shape[-2:])
 
     def epoch(carry: _Carry) -> _Carry:
         # Validating the state that the next step starts from lets XLA share the two passes' work
         # up to the first dropout. It costs one step whose result is not used.
-        steps, state, records, best, was_done = carry
+        steps, state, records, best, epochs_run, fault, was_done = carry
         logits = predict(state)
-        scores = score(logits, validation_labels, method.penalty(state))
+        scores = judge(logits, method.penalty(state))
         is_trained = steps > 0
-        improved = is_trained & ~was_done & (improves(scores, records) | is_unjudged)
+        improved = is_trained & ~was_done & (improves(scores, records) | keep_last)
         records = where(is_trained, records.best_of(scores), records)
-        candidate = best._replace(state=state, epoch=steps - 1, accuracy=scores.accuracy[0])
-        best = where(improved[0], candidate, best)
+        best = where(improved[0], _Best(state, steps - 1, scores.accuracy[0]), best)
 
         state = method.react(state, task, improved)
         state, terms = method.step(jax.random.fold_in(epoch_key, steps), state, task, steps)
 
-        diverged = best.diverged | ~_is_finite((logits, terms))
+        watched = {"the logits": logits} | {f"loss_{name}": x for name, x in terms.items()}
+        failure = non_finite(watched, "stopped being finite after {epochs} epochs", steps)
+        causes[:] = failure.causes  # Known only now, so they cannot be part of the first carry.
+        fault = jnp.where(was_done, fault, failure.index)
         idle = steps - 1 - jnp.maximum(best.epoch, method.warmup)
         is_stale = (schedule.patience > 0) & (idle >= schedule.patience)
-        done = diverged | is_stale | (steps >= schedule.epochs)
-        best = best._replace(diverged=diverged, epochs_run=where(was_done, best.epochs_run, steps))
-        return _Carry(steps + 1, state, records, best, done)
+        done = (fault >= 0) | is_stale | (steps >= schedule.epochs)
+        epochs_run = where(was_done, epochs_run, steps)
+        return _Carry(steps + 1, state, records, best, epochs_run, fault, done)
 
     state = method.init(init_key, task)
-    heads = len(jax.eval_shape(predict, state))
-    zero, no = jnp.int32(0), jnp.bool(False)
-    unbounded = jnp.full(heads, jnp.inf, jnp.float32)
-    start = _Carry(
-        steps=zero,
-        state=state,
-        records=selection.Scores(-unbounded, unbounded, -unbounded),
-        best=Checkpoint(state, zero - 1, jnp.float32(jnp.nan), zero, no),
-        done=no,
+    unbounded = jnp.full(len(jax.eval_shape(predict, state)), jnp.inf, jnp.float32)
+    zero, records = jnp.int32(0), Scores(-unbounded, unbounded, -unbounded)
+    best = _Best(state, zero - 1, jnp.float32(jnp.nan))
+    end = repeat(
+        epoch, _Carry(zero, state, records, best, zero, zero - 1, zero < 0), schedule, rows
     )
-    end = repeat(epoch, start, schedule, len(validation_labels))
+
+    epochs_run = minibatches.epochs_in(end.epochs_run, planned)
     # On a CPU, ReLU turns NaN into zero, so finite logits do not prove a finite state.
-    diverged = end.best.diverged | ~_is_finite((end.state, task.derived))
-    return end.best._replace(diverged=diverged, derived=task.derived)
+    at_end = non_finite({"state": end.state}, "was not finite after {epochs} epochs", epochs_run)
+    failure = Failure(end.fault, epochs_run, tuple(causes)).or_else(at_end)
+    best_epoch = minibatches.epochs_in(end.best.epoch + 1, planned) - 1
+    return Checkpoint(end.best.state, best_epoch, end.best.accuracy, epochs_run, failure)
 
 
-def _stage(validation_labels: jax.Array, key: jax.Array, method: Method, task: Task) -> Checkpoint:
-    """`fit` for a stage within a method. Its state is NaN if it diverged, so that the run fails."""
-    best = fit(key, method, task, validation_labels)
+def non_finite(trees: Mapping[str, object], words: str, epochs: jax.Array) -> Failure:
+    """The first array in these named pytrees that is not finite. `words` follow its name."""
+    faults = {}
+    for name, tree in trees.items():
+        for path, leaf in jax.tree.leaves_with_path(tree):
+            if is_float(leaf):
+                place = f"{name}/{jax.tree_util.keystr(path, simple=True, separator='/')}"
+                faults[f"{place.rstrip('/')} {words}"] = ~jnp.isfinite(leaf).all()
+    return Failure.first_of(faults, epochs)
 
-    def spoil(leaf: jax.Array) -> jax.Array:
-        return jnp.where(best.diverged, jnp.nan, leaf) if _is_float(leaf) else leaf
 
-    return best._replace(state=jax.tree.map(spoil, best.state))
-
-
-def _is_float(leaf: jax.Array) -> bool:
+def is_float(leaf: jax.Array) -> bool:
     return jnp.issubdtype(jax.typeof(leaf).dtype, jnp.floating)
-
-
-def _is_finite(tree: Any) -> jax.Array:
-    leaves = filter(_is_float, jax.tree.leaves(tree))
-    return functools.reduce(
-        jnp.logical_and, (jnp.isfinite(x).all() for x in leaves), jnp.bool(True)
-    )

@@ -27,7 +27,7 @@ def score_rounds(
         "pseudo_labels": is_pseudo.sum(axis=1),
         "pseudo_error": _mean(rounds.labels != truth, is_pseudo & (truth >= 0)),
     }
-    if rounds.dissent is None:
+    if rounds.dissent is None or rounds.floor is None:
         return scores
     inconsistency = _mean(rounds.dissent, split.test)
     threshold = jnp.where(is_pseudo.any(axis=1), 1 - rounds.floor, jnp.nan)

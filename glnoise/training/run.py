@@ -13,8 +13,8 @@ from glnoise.data.splits import Split
 from glnoise.errors import UserError
 from glnoise.graph import output_ids
 from glnoise.graph.layout import maybe_real
-from glnoise.methods import Checkpoint, Method, Task
-from glnoise.training.loop import fit
+from glnoise.methods import Checkpoint, Failure, Method, Task
+from glnoise.training.fitting import fit
 
 
 class Outcome(NamedTuple):
@@ -33,7 +33,7 @@ def train(
     split: Split,
     *,
     pruned: GraphsTuple | None = None,
-    prepared: Any = None,
+    prepared: object = None,
     max_train: int | None = None,
 ) -> Outcome:
     """Trains on the given `labels` of `split.train` and selects on those of `split.validation`.
@@ -74,7 +74,7 @@ def train(
         ids = output_ids(graph)
         given = labels[ids]
         train, validation = (mask[ids] & (given >= 0) for mask in masks)
-        task = Task(graph, jnp.where(train, given, -1), train, validation, prepared)
+        task: Task = Task(graph, jnp.where(train, given, -1), train, validation, prepared)
         task = task._replace(test=is_test[ids], max_train=max_train)
         return task, jnp.where(validation, given, -1)
 
@@ -84,10 +84,14 @@ def train(
     is_beyond = ((masks[0] | masks[1]) & (labels >= logits.shape[1])).any()
     if not isinstance(is_beyond, jax.core.Tracer) and is_beyond:
         raise UserError(f"Number the {logits.shape[1]} classes from 0 to {logits.shape[1] - 1}.")
-    diverged = checkpoint.diverged | ~jnp.isfinite(logits).all() | is_beyond
-    if max_train is not None:
-        diverged |= task.train.sum() > max_train
-    return Outcome(logits, checkpoint._replace(diverged=diverged))
+    faults = {
+        "a label is beyond the model's classes": is_beyond,
+        "there are more training labels than `max_train`": task.train.sum()
+        > (max_train or shape[0]),
+        "the selected epoch's logits are not finite on all nodes": ~jnp.isfinite(logits).all(),
+    }
+    failure = checkpoint.failure.or_else(Failure.first_of(faults, checkpoint.epochs_run))
+    return Outcome(logits, checkpoint._replace(failure=failure))
 
 
 def _prepare(prepare: Callable[[GraphsTuple], Any], graph: GraphsTuple) -> Any:

@@ -1,7 +1,7 @@
 """Judges an epoch on the validation labels, which reach no other code during training."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -36,17 +36,6 @@ RULES: dict[str, Callable[[Scores, Scores], jax.Array]] = {
 }
 
 
-def score(logits: jax.Array, labels: jax.Array, penalty: Scalar) -> Scores:
-    """Scores `[heads, N, C]` logits on the nodes whose label is not -1."""
-
-    def of_head(logits: jax.Array) -> Scores:
-        losses: Any = CrossEntropy().apply({}, logits, labels)
-        accuracy = masked_mean(logits.argmax(axis=1) == labels, labels >= 0)
-        return Scores(accuracy, masked_mean(losses, labels >= 0) + penalty, accuracy)
-
-    return jax.tree.map(jnp.float32, jax.vmap(of_head)(logits))
-
-
 def is_lopsided(labels: jax.Array) -> jax.Array:
     """Whether one class has over two thirds of the labels, so that answering it is hard to beat.
 
@@ -59,15 +48,19 @@ def is_lopsided(labels: jax.Array) -> jax.Array:
     return (median >= 0) & (3 * (labels == median).sum() > 2 * known)
 
 
-def scorer(labels: jax.Array, *, always_f1: bool) -> Callable[..., Scores]:
-    """A `score` whose merit is the macro-F1: always, or if these labels are lopsided."""
-    by_f1 = always_f1 or is_lopsided(labels)
+def judge(labels: jax.Array, select: str) -> Callable[[jax.Array, Scalar], Scores]:
+    """Scores `[heads, N, C]` logits and a penalty, on the nodes whose label is not -1."""
+    is_known = labels >= 0
+    by_f1 = is_lopsided(labels) if select == "adaptive" else select == "macro_f1"
 
-    def with_merit(logits: jax.Array, labels: jax.Array, penalty: Scalar) -> Scores:
-        scores, classes = score(logits, labels, penalty), logits.shape[-1]
-        f1 = jax.vmap(lambda own: macro_f1(own.argmax(axis=1), labels, labels >= 0, classes))(
-            logits
-        )
-        return scores._replace(merit=jnp.where(by_f1, jnp.float32(f1), scores.accuracy))
+    def of_head(logits: jax.Array, penalty: Scalar) -> Scores:
+        predictions = logits.argmax(axis=1)
+        merit = accuracy = masked_mean(predictions == labels, is_known)
+        if by_f1 is not False:
+            merit = jnp.where(
+                by_f1, macro_f1(predictions, labels, is_known, logits.shape[1]), merit
+            )
+        loss = masked_mean(CrossEntropy().of(logits, labels), is_known) + penalty
+        return jax.tree.map(jnp.float32, Scores(accuracy, loss, merit))
 
-    return with_merit
+    return jax.vmap(of_head, (0, None))

@@ -84,9 +84,9 @@ def test_slope_and_plateau_cover(curves):
     clean, _, runs = curves
     fits = dict(list(analysis.curve_fits(runs).groupby("noise")))
     assert_near_95("slope", fits["clean"], np.polyfit(np.log2(BUDGETS), clean, 1)[0], "slope_")
-    assert_near_95("plateau, levelled curve", fits["clean"], 0.86, "plateau_")
+    assert_near_95("plateau, unit_length curve", fits["clean"], 0.86, "plateau_")
     assert_near_95("plateau bounds, rising curve", fits["uniform"], 0.8, "plateau_")
-    assert rate("plateau given, levelled curve", fits["clean"]["plateau"].notna()) > 0.95
+    assert rate("plateau given, unit_length curve", fits["clean"]["plateau"].notna()) > 0.95
     assert rate("plateau given, rising curve", fits["uniform"]["plateau"].notna()) < 0.1
 
 

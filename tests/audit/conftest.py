@@ -2,22 +2,22 @@ import numpy as np
 import pytest
 
 from glnoise import data
-from glnoise.audit.detectors import Bench, Case
+from glnoise.audit.detectors import Case, Workspace
 
 
 @pytest.fixture(scope="session")
-def bench():
-    return Bench(data.generate(nodes=900, classes=3, features=16, degree=8, signal=1.5), 3)
+def workspace():
+    return Workspace(data.generate(nodes=900, classes=3, features=16, degree=8, signal=1.5), 3)
 
 
 @pytest.fixture(scope="session")
-def corrupt(bench):
+def corrupt(workspace):
     """Labels on two thirds of the nodes, of which the first few are moved to the next class."""
 
     def corrupt(rate):
-        nodes, labels = np.arange(900), bench.dataset.labels
+        nodes, labels = np.arange(900), workspace.dataset.labels
         labels = np.where(nodes < 600 * rate, (labels + 1) % 3, labels)
-        return Case(bench, np.where(nodes < 600, labels, -1).astype(np.int32))
+        return Case(workspace, np.where(nodes < 600, labels, -1).astype(np.int32))
 
     return corrupt
 

@@ -11,9 +11,11 @@ from glnoise.errors import UserError
 
 
 @pytest.fixture(autouse=True)
-def reuse_compiled(bench, monkeypatch):
-    real = run.Bench
-    monkeypatch.setattr(run, "Bench", lambda x, n: bench if x.num_nodes == 900 else real(x, n))
+def reuse_compiled(workspace, monkeypatch):
+    real = run.Workspace
+    monkeypatch.setattr(
+        run, "Workspace", lambda x, n: workspace if x.num_nodes == 900 else real(x, n)
+    )
 
 
 def table(path):
@@ -24,7 +26,10 @@ def test_the_files_keep_ids_and_classes_as_text(case, tmp_path):
     ids = np.array(["=1+1", "<b>", "007", "-5", *(f"n{n}" for n in range(4, 900))], object)
     labels = np.where(np.arange(900) == 700, 3, case.labels)
     dataset = dataclasses.replace(
-        case.bench.dataset, labels=labels, num_classes=4, class_names=("NA", "<i>", "$x^$", "lone")
+        case.workspace.dataset,
+        labels=labels,
+        num_classes=4,
+        class_names=("NA", "<i>", "$x^$", "lone"),
     )
     found = audit.audit(dataclasses.replace(dataset, ids=ids), seed=np.int64(0), out=tmp_path)
     suspects, predictions = table(tmp_path / "suspects.csv"), table(tmp_path / "predictions.csv")
@@ -33,7 +38,7 @@ def test_the_files_keep_ids_and_classes_as_text(case, tmp_path):
     # The class of one label cannot be judged.
     assert suspects.iloc[600].tolist() == ["n700", "lone", "", "", "False"]
     assert predictions["node"][:4].tolist() == ["'=1+1", "<b>", "007", "-5"]
-    truth = np.array(dataset.class_names)[case.bench.dataset.labels]
+    truth = np.array(dataset.class_names)[case.workspace.dataset.labels]
     assert (predictions["predicted_label"] == truth).mean() > 0.9
     flagged = found.suspects[found.suspects["flagged"]]
     assert (flagged.index < 60).mean() > 0.85 and len(flagged) > 50
@@ -46,7 +51,9 @@ def test_the_files_keep_ids_and_classes_as_text(case, tmp_path):
 
     # A second audit replaces the first, but never a user's notes.
     random = np.random.default_rng(0).integers(3, size=900)
-    nothing = audit.audit(case.bench.dataset, labels=random, costs=audit.Costs(1, 1), out=tmp_path)
+    nothing = audit.audit(
+        case.workspace.dataset, labels=random, costs=audit.Costs(1, 1), out=tmp_path
+    )
     assert "learned nothing" in str(nothing) and nothing.advice is None
     assert set(table(tmp_path / "suspects.csv")["flagged"]) == {"False"}
     assert json.loads((tmp_path / "audit.json").read_text())["noise_rate"] is None
@@ -57,11 +64,11 @@ def test_the_files_keep_ids_and_classes_as_text(case, tmp_path):
         audit.audit(dataset, out=tmp_path)
 
 
-def test_labels_alone_bound_the_noise_only_from_below(bench):
+def test_labels_alone_bound_the_noise_only_from_below(workspace):
     # A source that errs by the features: what it calls class 1 is half of class 0 too.
-    truth, x = bench.dataset.labels, bench.dataset.features
+    truth, x = workspace.dataset.labels, workspace.dataset.features
     given = np.where((truth == 0) & (x[:, 0] > np.median(x[truth == 0, 0])), 1, truth)
-    found = audit.audit(bench.dataset, labels=given)
+    found = audit.audit(workspace.dataset, labels=given)
     assert found.noise_rate.low <= np.mean(given != truth) and found.noise_rate.high == 1
     shares = pd.crosstab(truth, given, normalize="index").to_numpy().ravel()
     assert pd.Series(shares).between(found.confusion["low"] - 0.01, found.confusion["high"]).all()
@@ -85,8 +92,8 @@ def test_too_few_labels_for_any_class(tmp_path):
     assert not found.has_learned and found.predictions["predicted_label"].tolist() == ["a"] * 4
 
 
-def test_a_graph_without_features(bench):
-    dataset = bench.dataset
+def test_a_graph_without_features(workspace):
+    dataset = workspace.dataset
     bare = inputs.from_matrices(dataset.adjacency[:700, :700], dataset.labels[:700])
     guesses = audit.audit(bare).predictions
     assert (guesses["predicted_label"] == guesses["given_label"]).mean() > 0.8
@@ -101,6 +108,6 @@ def test_a_graph_without_features(bench):
         ({"seed": -1}, "seed"),
     ],
 )
-def test_mistakes(bench, options, message):
+def test_mistakes(workspace, options, message):
     with pytest.raises(UserError, match=message):
-        audit.audit(bench.dataset, **options)
+        audit.audit(workspace.dataset, **options)

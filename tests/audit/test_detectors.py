@@ -28,8 +28,8 @@ def test_leaving_out_equals_refitting():
         np.testing.assert_allclose(scores[node], ridge.predict(design[[node]])[0], atol=1e-4)
 
 
-def test_walks_that_return_are_left_out(bench):
-    adjacency, x = bench.dataset.adjacency, np.random.default_rng(0).normal(size=(900, 2))
+def test_walks_that_return_are_left_out(workspace):
+    adjacency, x = workspace.dataset.adjacency, np.random.default_rng(0).normal(size=(900, 2))
     scale = np.maximum(adjacency.sum(axis=1), 1) ** -0.5
     for hops, found in enumerate(from_others(adjacency, x, 3), start=1):
         power = np.linalg.matrix_power(scale[:, None] * adjacency.toarray() * scale, hops)
@@ -39,7 +39,7 @@ def test_walks_that_return_are_left_out(bench):
 def test_a_label_never_vouches_for_itself(case):
     labels = case.labels.copy()
     labels[100] = (labels[100] + 1) % 3
-    changed = Case(case.bench, labels)
+    changed = Case(case.workspace, labels)
     for name, opinion in case.opinions.items():
         np.testing.assert_allclose(
             changed.opinions[name].scores[100], opinion.scores[100], atol=2e-3
@@ -97,9 +97,9 @@ def test_noise_in_one_class_is_not_spread_over_all():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_random_labels_teach_nothing(seed, bench):
+def test_random_labels_teach_nothing(seed, workspace):
     labels = np.random.default_rng(seed).choice([-1, 0, 1, 2], 900, p=[0.3, 0.4, 0.2, 0.1])
-    assert not Case(bench, labels.astype(np.int32)).model.has_learned
+    assert not Case(workspace, labels.astype(np.int32)).model.has_learned
 
 
 def test_clean_labels_stay_possible_where_even_the_surest_predictions_fail():

@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse
 
 from glnoise import runtime
-from glnoise.graph import Sparse, forms, layout, prepare, whole
+from glnoise.graph import Sparse, forms, full_hop, layout, prepare
 
 pytestmark = pytest.mark.device
 RNG = np.random.default_rng(0)
@@ -53,9 +53,9 @@ def test_one_gather_reads_a_row_for_all_runs_even_under_two_vmaps():
 def test_dense_and_sparse_forms_propagate_alike(awkward, self_loops):
     def results(products):
         def propagate(graph, x):
-            hop = whole(graph)
+            hop = full_hop(graph)
             steps = [step(x, self_loops) for step in (hop.sum, hop.mean, hop.symmetric)]
-            masked = whole(graph._replace(edges=jnp.arange(len(graph.senders)) % 2.0))
+            masked = full_hop(graph._replace(edges=jnp.arange(len(graph.senders)) % 2.0))
             return [*steps, masked.sum(x), graph.nodes.T @ x, graph.nodes @ x[:20]]
 
         with runtime.using(products=products):

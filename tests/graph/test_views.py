@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from glnoise.graph import Linked, Links, Listed, Sparse, features, prepare, views, whole
+from glnoise.graph import Linked, Links, Listed, Sparse, features, full_hop, prepare, views
 
 KEY = jax.random.key(0)
 
@@ -28,7 +28,7 @@ def layouts():
 @pytest.mark.parametrize("both_ways", [True, False])
 def test_dropped_edges_are_renormalised_and_alike_in_each_layout(layouts, quickly, both_ways):
     def matrices(graph):
-        hop, eye = whole(views.drop_edges(KEY, graph, 0.3, both_ways=both_ways)), jnp.eye(40)
+        hop, eye = full_hop(views.drop_edges(KEY, graph, 0.3, both_ways=both_ways)), jnp.eye(40)
         convolution, backward = jax.vjp(lambda x: hop.symmetric(x, 1), eye)
         return as_dense(hop.adjacency), convolution, backward(eye)[0]
 
@@ -84,7 +84,7 @@ def test_links_add_to_the_adjacency_and_the_degrees(awkward, quickly):
     def means(graph):
         listed = Listed.of(jnp.asarray(mask), 5)
         both = Links(listed.ids, outward * listed.used, inward * listed.used)
-        hop = Linked.of(whole(graph), both, Links(listed.ids, one_way * listed.used))
+        hop = Linked.of(full_hop(graph), both, Links(listed.ids, one_way * listed.used))
         return hop.mean(jnp.eye(30), 1.0), listed.one_hot(30)
 
     a = np.zeros((30, 30))

@@ -118,7 +118,7 @@ def test_other_names_and_encodings(read, changes):
         ({"nodes": NODES.replace("1.25", "about 1")}, "row 3: 'score' holds 'about 1'"),
         ({"nodes": NODES.replace("1.25", "inf")}, "row 3: 'score' is infinite"),
         ({"nodes": 'id,y,x\n007,a,"1,234"\n7,b,2\n=1+1,,3\n<b>,,4'}, "fraction or thousands"),
-        ({"nodes": NODES.replace("label", "kind")}, "--label_column to one of: 'kind'"),
+        ({"nodes": NODES.replace("label", "kind")}, "`label_column` to one of: 'kind'"),
         ({"nodes": NODES.replace("NA", "EU")}, "from 2 to 1,000 classes, not 1"),
         ({"nodes": NODES.replace("tags", "city")}, "two columns named 'city'"),
         ({"nodes": "id,label\n"}, "no rows"),
@@ -225,7 +225,7 @@ def test_a_pickle_is_never_opened(tmp_path):
 
 def test_twitch_as_it_is_published(real_graph):
     known, folder = real_graph("twitch_pt"), data_folder() / "musae"
-    with pytest.raises(UserError, match="try --id_column=new_id"):
+    with pytest.raises(UserError, match="try `id_column`=new_id"):
         inputs.read(folder, label_column="mature")
     own = inputs.read(folder, id_column="new_id", label_column="mature")
     order = own.ids.astype(int)

@@ -8,14 +8,18 @@ from scipy import special, stats
 from scipy.sparse import csgraph
 from sklearn import metrics
 
-from glnoise import links
+from glnoise.data import edge_splits
 from glnoise.errors import UserError
-from glnoise.links import candidates, gae, seal
-from glnoise.links.learner import descend_and_select
-from glnoise.links.pairs import MOST_NODES, Edges, codes, draw_non_edges
-from glnoise.links.subgraphs import Extractor
-from glnoise.links.views import perturb
+from glnoise.graph.pairs import MOST_NODES, Edges, codes, draw_non_edges
+from glnoise.graph.subgraphs import Extractor
+from glnoise.methods import Minibatches, links, minimise
+from glnoise.methods.links import candidates, gae
+from glnoise.methods.links.views import perturb
 from glnoise.methods.supervised import Training
+from glnoise.models import seal
+from glnoise.models.gae import GAE
+from glnoise.training.fitting import fit_links
+from glnoise.training.metrics import auc, average_precision
 
 NODES = 30
 ALL_PAIRS = np.array(list(itertools.combinations(range(NODES), 2)), np.int32)
@@ -39,7 +43,7 @@ def normalised(adjacency):
 
 
 def test_auc_and_ap_equal_scikit_learns_with_and_without_ties(quickly):
-    both = quickly(lambda *scores: (links.auc(*scores), links.average_precision(*scores)))
+    both = quickly(lambda *scores: (auc(*scores), average_precision(*scores)))
     truth = np.arange(500) < 200
     smooth = (np.random.default_rng(0).normal(size=500) + truth).astype(np.float32)
     assert np.signbit(smooth.round()[smooth.round() == 0]).any()
@@ -60,11 +64,11 @@ def test_non_edges_are_exactly_the_other_pairs_even_on_the_largest_graph(key):
 
 def test_a_split_parts_the_edges_and_draws_distinct_non_edges(key):
     adjacency = scipy.sparse.csr_array(DENSE)
-    split = links.split_edges(key, adjacency)
+    split = edge_splits.split_edges(key, adjacency)
     assert (len(split.train), split.validation.shape[1], split.test.shape[1]) == (7, 28, 35)
     assert as_set(split.train) | as_set(split.held_out_edges) == as_set(EDGES)
     assert len((as_set(split.validation[1]) | as_set(split.test[1])) - as_set(EDGES)) == 63
-    assert as_set(split.train) < as_set(links.split_edges(key, adjacency, 30).train)
+    assert as_set(split.train) < as_set(edge_splits.split_edges(key, adjacency, 30).train)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +84,7 @@ def test_a_split_parts_the_edges_and_draws_distinct_non_edges(key):
 )
 def test_graphs_that_cannot_be_split_are_refused(sizes, message):
     with pytest.raises(UserError, match=message):
-        links.split_sizes(*sizes)
+        edge_splits.split_sizes(*sizes)
 
 
 def test_the_scan_finds_the_likeliest_new_pairs_as_a_dense_search_does(key, quickly):
@@ -113,7 +117,7 @@ def test_the_control_draws_uniformly_among_the_likely_new_pairs(key, quickly):
 
 def test_gae_and_its_loss_equal_the_dense_formulas(key, quickly):
     x = np.random.default_rng(0).normal(size=(NODES, 5)).astype(np.float32)
-    model, edges = links.GAE(1, hidden=6, width=4), Edges.of(EDGES[:60], 15).plus(EDGES[60:])
+    model, edges = GAE(1, hidden=6, width=4), Edges.of(EDGES[:60], 15).plus(EDGES[60:])
     known = np.sort(codes(edges.slots, NODES))
 
     @quickly
@@ -158,20 +162,19 @@ def test_the_first_best_validated_epoch_is_kept(key, quickly):
     # Adam moves the parameter by 1 an epoch, and the AUC is 1 from `turn` on.
     @quickly
     def train(turn):
-        return descend_and_select(
-            key,
+        method = minimise(
             Training(epochs=10, lr=1.0, weight_decay=0.0),
-            init=lambda _: {"x": jax.numpy.zeros(())},
-            batches=lambda _: (1, None),
-            loss=lambda _, params, *__: -params["x"],
-            validate=lambda params: jax.numpy.array([[params["x"]], [turn]]),
-            every=4,
+            lambda *_: {"x": jax.numpy.zeros(())},
+            lambda _, params, *__: {"fall": -params["x"]},
+            lambda params, _: jax.numpy.array([[params["x"]], [turn]]),
+            Minibatches(lambda *_: (1, None), validate_every=4),
         )
+        return fit_links(key, method)
 
     for turn, epochs in [(2.5, 4), (4.5, 8), (9.5, 10)]:
         best = train(turn)
         assert (best.epoch, best.epochs_run, best.accuracy) == (epochs - 1, 10, 1)
-        assert best.state["x"] == pytest.approx(epochs, abs=1e-3)
+        assert best.state.params["x"] == pytest.approx(epochs, abs=1e-3)
 
 
 def enclosing(u, v, precedence, width):

@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import subprocess
 import sys
 
@@ -8,14 +9,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from glnoise import data, links, reports
+from glnoise import data, reports, sweeps
+from glnoise.data.edge_splits import split_edges
 from glnoise.errors import UserError
-from glnoise.links.pairs import Edges
-from glnoise.runtime import compiler
-from glnoise.sweeps import Folder
-from glnoise.sweeps import links as sweeping
-from glnoise.sweeps.link_protocol import LinkPrediction, configure_links
-from glnoise.sweeps.links import sweep_links
+from glnoise.methods import links
+from glnoise.methods.blocks.terms import dissent
+from glnoise.problems import links as problem
+from glnoise.sweeps import Folder, LinkPrediction
 
 SETTINGS = {"epochs": 30, "rounds": 2, "links": 15, "hidden": 8, "dropout": 0.2}
 METHODS = ["gae", "cpl:gae", "cpl_random:gae"]
@@ -28,21 +28,15 @@ def graph():
 
 @pytest.fixture(scope="module")
 def sweep(graph):
-    """Sweeps with the compiled programs of earlier sweeps, and without LLVM's optimiser."""
-    learners = {}
+    """Sweeps with the compiled programs of earlier sweeps."""
 
-    def remembering(original):
-        return lambda *inputs: learners.setdefault(inputs[:2], original(*inputs))
-
-    def sweep(methods, out, settings=(), ablate=False, **options):
-        candidates = configure_links(methods, {"*": SETTINGS | dict(settings)}, ablate=ablate)
-        options = {"runs": 2, "train_shares": [30], "progress": False} | options
-        return sweep_links([graph], candidates, out=out, **options)
+    def sweep(methods, out, settings=(), dataset=graph, options=(), **grid):
+        grid = sweeps.Grid(**{"splits": 2, "label_rates": [30]} | grid)
+        options = {"out": out, "settings": {"*": SETTINGS | dict(settings)}, **dict(options)}
+        return sweeps.sweep(dataset, LinkPrediction(), methods, grid, **options)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(compiler, "_CPU_OPTIONS", {"xla_backend_optimization_level": 0})
-        for model in links.MODELS.values():
-            patch.setattr(model, "learner", remembering(model.learner))
+        patch.setattr(links, "learner", functools.cache(links.learner))
         yield sweep
 
 
@@ -71,18 +65,21 @@ def test_only_large_features_are_scaled_down(small):
     assert abs(large.features).sum(axis=1).mean() == pytest.approx(32, rel=1e-4)
 
 
-def test_a_tie_goes_to_the_earlier_round():
-    fixed = {"test_ap": 0, "best_epoch": 0, "epochs_run": 1}
-    rounds = [
-        {"val_auc": v, "test_auc": t} | fixed for v, t in [(0.6, 0.5), (0.7, 0.6), (0.7, 0.9)]
-    ]
-    outcome = sweeping._outcome(rounds, failed=False)
-    assert (outcome["best_round"], outcome["test_auc"]) == (1, 0.6)
+def test_a_tie_goes_to_the_earlier_round(sweep, tmp_path, monkeypatch):
+    rounds = iter([(0.6, 0.5), (0.7, 0.6), (0.7, 0.9)])
+    names, fixed = ("val_auc", "test_auc"), {"test_ap": 0, "best_epoch": 0, "epochs_run": 1}
+    monkeypatch.setattr(
+        problem.LinkProgram,
+        "_score_round",
+        lambda *_: dict(zip(names, next(rounds), strict=True)) | fixed,
+    )
+    [run] = sweep(["cpl:gae"], tmp_path, splits=1).itertuples()
+    assert (run.best_round, run.test_auc) == (1, 0.6)
 
 
 @pytest.mark.parametrize("model", links.MODELS)
 def test_other_test_edges_change_no_training_result(model, graph, sweep, tmp_path, monkeypatch):
-    split, grow = links.split_edges(jax.random.key(0), graph.adjacency, 30), links.grow
+    split, grow = split_edges(jax.random.key(0), graph.adjacency, 30), links.grow
     # The second graph has the test's non-edges in place of its edges.
     swapped = split._replace(test=split.test[::-1])
     other = data.Dataset.from_arrays(
@@ -92,7 +89,6 @@ def test_other_test_edges_change_no_training_result(model, graph, sweep, tmp_pat
         "node2vec": {"walk_epochs": 1, "walk_width": 8},
         "seal": {"epochs": 1, "max_nodes": 12},
     }
-    candidates = configure_links([f"cpl:{model}"], {"*": SETTINGS | small.get(model, {})})
     trained = []
 
     def watched(*inputs):
@@ -102,8 +98,8 @@ def test_other_test_edges_change_no_training_result(model, graph, sweep, tmp_pat
 
     monkeypatch.setattr(links, "grow", watched)
     for dataset, own in [(dataclasses.replace(graph, name="one"), split), (other, swapped)]:
-        monkeypatch.setattr(links, "split_edges", lambda *_, own=own: own)
-        sweep_links([dataset], candidates, runs=1, train_shares=[30], out=tmp_path, progress=False)
+        monkeypatch.setattr(problem, "split_edges", lambda *_, own=own: own)
+        sweep([f"cpl:{model}"], tmp_path, small.get(model, {}), dataset, splits=1)
     jax.tree.map(np.testing.assert_array_equal, trained[:3], trained[3:])
     rounds = Folder(tmp_path).rounds()
     np.testing.assert_allclose(rounds["test_auc"][:3], 1 - rounds["test_auc"][3:], atol=1e-5)
@@ -115,35 +111,27 @@ def test_other_test_edges_change_no_training_result(model, graph, sweep, tmp_pat
     assert rounds["true_share"][2] == pytest.approx(true_share, abs=1e-6)
 
 
-def test_inconsistency_counts_the_test_pairs_that_any_view_disputes(graph):
-    class Fixed:
-        metrics = staticmethod(lambda logits: (0.5, 0.5))
-
-        def logits(self, key, fitted, pairs, views):
-            logits = [[[1, 1], [-1, -1]], [[2, -1], [-1, -3]], [[1, -2], [1, -1]]]
-            return np.array(logits)[: len(views.rates)]
-
-    split = links.split_edges(jax.random.key(0), graph.adjacency)
-    fitted = links.Fitted(
-        None, Edges.of(split.train), links.learner.Checkpoint(None, 0, 0, 1, False)
-    )
-    scores = links.score_round(None, Fixed(), fitted, split, links.Views(0.5, 0.5))
-    assert (scores["inconsistency"], scores["true_share"]) == (0.5, None)
+def test_inconsistency_counts_the_test_pairs_that_any_view_disputes(folder):
+    logits = np.array([[[1, 1], [-1, -1]], [[2, -1], [-1, -3]], [[1, -2], [1, -1]]])
+    np.testing.assert_array_equal(dissent(logits > 0), [[False, True], [True, False]])
+    rounds = folder.rounds().set_index("method")
+    assert rounds.loc["gae", ["inconsistency", "true_share"]].isna().all(axis=None)
+    assert rounds.loc["cpl:gae", "inconsistency"].between(0.01, 0.9).all()
 
 
 def test_a_sweep_resumes_and_does_not_depend_on_the_other_methods(sweep, folder, tmp_path):
-    sweep(["CPL_random:gae"], tmp_path, runs=1)
+    sweep(["CPL_random:gae"], tmp_path, splits=1)
     before = {*tmp_path.glob("parts/*")}
     runs = sweep(["cpl_random:gae"], tmp_path)
     assert len({*tmp_path.glob("parts/*")} - before) == 1
     expected = folder.runs().query("method == 'cpl_random:gae'")
     assert [*runs["test_auc"]] == [*expected["test_auc"]]
-    with pytest.raises(UserError, match="choose another --out"):
+    with pytest.raises(UserError, match="choose another `out`"):
         sweep(["cpl_random:gae"], tmp_path, {"links": 3})
 
 
 def test_a_run_that_diverges_is_reported_as_failed(sweep, tmp_path):
-    runs = sweep(METHODS, tmp_path, {"lr": 1e30}, runs=1)
+    runs = sweep(METHODS, tmp_path, {"lr": 1e30}, splits=1)
     assert (runs["status"] == "failed").all() and runs["test_auc"].isna().all()
     assert "3 of 3 runs failed" in reports.publish(tmp_path)
 
@@ -151,26 +139,24 @@ def test_a_run_that_diverges_is_reported_as_failed(sweep, tmp_path):
 def test_the_report_pairs_the_gains_and_marks_the_oracle(folder):
     assert "ORACLE" in reports.publish(folder.path)
     [scores], [gains] = (
-        map(pd.read_csv, folder.path.glob(f"tables/{x}*.csv")) for x in ("scores", "gains")
+        map(pd.read_csv, folder.path.glob(f"tables/{x}*.csv")) for x in ("scores", "gains-test_auc")
     )
     by_method = folder.runs().pivot(index="split", columns="method", values="test_auc")
-    assert len(gains) == 3
-    for gain in gains.itertuples():
-        interval = stats.ttest_rel(
-            by_method[gain.method], by_method[gain.rival]
-        ).confidence_interval()
-        if np.isfinite(interval.low):
-            assert [gain.test_auc_low, gain.test_auc_high] == pytest.approx([*interval])
+    assert len(gains) == 3 and len([*folder.path.glob("tables/gains-test_ap*.csv")]) == 1
+    tests = [stats.ttest_rel(by_method[x.method], by_method[x.rival]) for x in gains.itertuples()]
+    for gain, test in zip(gains.itertuples(), tests, strict=True):
+        if np.isfinite(test.pvalue):
+            assert [gain.low, gain.high] == pytest.approx([*test.confidence_interval()])
+    assert gains["p_holm"].min() == pytest.approx(min(3 * np.nanmin([x.pvalue for x in tests]), 1))
     best = folder.rounds().query("method == 'cpl:gae'").groupby("split")["test_auc"].max()
-    assert scores["oracle_auc"][1] == pytest.approx(best.mean())
+    assert scores["oracle"][1] == pytest.approx(best.mean())
     assert not folder.runs().columns.str.contains("oracle").any()
     assert [*folder.path.glob("figures/rounds-*.png")]
 
 
 def test_the_ablation_adds_each_view_alone_and_none():
-    candidates = configure_links(["gae"], {"cpl:gae": {"edge_view": 0.3}}, ablate=True)
-    assert {c.label: c.method(1).growth.views[:3] for c in candidates[1:]} == {
-        "cpl:gae": (0.95, 0.3, 0.05),
+    candidates = sweeps.configure(METHODS, LinkPrediction(), [{"cpl:gae": {"edge_view": 0.3}}])
+    assert {c.label: c.method(1).growth.views[:3] for c in sweeps.ablations(candidates)} == {
         "cpl:gae with feature dropout alone": (0.95, 0, 0),
         "cpl:gae with edge dropout alone": (0, 0.3, 0),
         "cpl:gae with node dropout alone": (0, 0, 0.05),
@@ -181,13 +167,13 @@ def test_the_ablation_adds_each_view_alone_and_none():
 @pytest.mark.parametrize(
     ("methods", "settings", "options", "message"),
     [
-        (["cpl:gcn"], {}, {}, "Choose from: cpl:gae"),
+        (["cpl:gcn"], {}, {}, "Choose from: gae, node2vec, seal"),
         (["cpl:gae"], {"edge_view": 1}, {}, "below 1"),
         (["cpl:gae"], {"links": 10**5}, {}, "Lower the setting rounds or links"),
         (["cpl:gae"], {"decay_on": "nothing"}, {}, "matches no parameter"),
         (["cpl:seal"], {"hidden": 10**6}, {}, "GiB"),
-        (["cpl:gae"], {}, {"runs": 0}, "at least 1"),
-        (["cpl:gae"], {}, {"train_shares": [0]}, "percentage"),
+        (["cpl:gae"], {}, {"splits": 0}, "at least 1"),
+        (["cpl:gae"], {}, {"label_rates": [0]}, "percentage"),
     ],
 )
 def test_mistakes_are_refused_before_training(methods, settings, options, message, sweep, tmp_path):

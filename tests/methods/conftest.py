@@ -64,7 +64,7 @@ def compiled(quickly):
 
 @pytest.fixture(scope="session")
 def drawn():
-    """Normal parameters in the shapes of a `Descent`, far from their timid initial values."""
+    """Normal parameters in the shapes of a `TrainState`, far from their timid initial values."""
 
     def draw(shapes, scale, seed=0):
         rng = np.random.default_rng(seed)
@@ -111,7 +111,7 @@ def dense():
         wanted = torch.autograd.grad(
             sum(expected.values()), jax.tree.leaves(params), materialize_grads=True
         )
-        moments = jax.tree.leaves(optax.tree_utils.tree_get(stepped.optimiser, "mu"))
+        moments = jax.tree.leaves(optax.tree_utils.tree_get(stepped.opt_state, "mu"))
         for moment, gradient in zip(moments, wanted, strict=True):
             slack = 5e-4 * gradient.abs().max().item() + 1e-6
             np.testing.assert_allclose(10 * moment, gradient.numpy(), atol=slack)

@@ -68,7 +68,7 @@ def step_at(quickly, method, epochs=(0,), task=None):
             "derived": task.derived,
             "terms": terms,
             "logits": method.predict(state, task)[:N],
-            "moment": optax.tree.get(stepped.optimiser, "mu"),
+            "moment": optax.tree.get(stepped.opt_state, "mu"),
         }
 
     outcome = jax.device_get(quickly(run)(task or padded_task(), np.array(epochs)))

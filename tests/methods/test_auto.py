@@ -7,10 +7,9 @@ import scipy.special
 import scipy.stats
 
 from glnoise import data, graph, methods, models, sweeps, training
-from glnoise.data import embeddings
-from glnoise.methods.ensemble.auto import ABLATIONS
+from glnoise.features import embeddings
+from glnoise.methods.ensemble.auto import ABLATIONS, describe
 from glnoise.methods.ensemble.linear import classify
-from glnoise.methods.ensemble.views import describe
 
 KEY = jax.random.key(0)
 
@@ -86,7 +85,7 @@ def test_the_prediction_is_the_stated_average_of_averages(small, quickly):
 
 def test_each_ablation_changes_one_setting():
     [whole] = candidates = sweeps.configure(["auto"], sweeps.NoisyGL())
-    variants = sweeps.variants(candidates, "auto", ABLATIONS)
+    variants = sweeps.ablations(candidates)
     changes = [dict(x.settings.items() - whole.settings.items()) for x in variants]
     assert changes == list(ABLATIONS.values()) and {len(x) for x in changes} == {1}
 

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from glnoise.graph import Sparse, views, whole
+from glnoise.graph import Sparse, full_hop, views
 from glnoise.methods import Training, cgnn, crgnn
 from glnoise.methods.blocks.pairs import Sample, info_nce
 from glnoise.models import GCN
@@ -22,7 +22,7 @@ def watched(monkeypatch):
     def watch(draw):
         def watching(key, graph, rate, **manner):
             view = draw(key, graph, rate, **manner)
-            a, x = whole(view).sum(np.eye(view.nodes.shape[0], dtype=np.float32)), view.nodes
+            a, x = full_hop(view).sum(np.eye(view.nodes.shape[0], dtype=np.float32)), view.nodes
             x = x @ np.eye(50, dtype=np.float32) if isinstance(x, Sparse) else x
             settings.append((rate, manner))
             matrices.append((a[:24, :24], x[:24]))

@@ -4,12 +4,13 @@ import jax
 import numpy as np
 import pytest
 
-from glnoise.graph import features, views, whole
+from glnoise import training
+from glnoise.graph import features, full_hop, views
 from glnoise.methods import (
-    Descent,
     Method,
     Schedule,
     Training,
+    TrainState,
     bgrl,
     cgpn,
     glp,
@@ -39,7 +40,7 @@ def watched(monkeypatch):
 
     def watching(key, graph, *own):
         view = perturb(key, graph, *own)
-        a = features.dense(whole(view).adjacency)[:24, :24] - np.eye(24)
+        a = features.dense(full_hop(view).adjacency)[:24, :24] - np.eye(24)
         rates.append(own)
         matrices.append((a, features.dense(view.nodes)[:24]))
         return view
@@ -143,7 +144,7 @@ def test_grand_learns_the_sharpened_mean_of_its_passes(toy, task, dense, compile
     params = {"z": np.random.default_rng(0).normal(size=(29, 3)).astype(np.float32)}
 
     def run(task):
-        state = Descent(params, TRAINING.optimiser().init(params))
+        state = TrainState(params, TRAINING.optimiser().init(params))
         return method.step(KEY, state, task, 0), jax.lax.map(noise, jax.random.split(KEY, 3))
 
     (stepped, terms), noises = compiled(task, run)()
@@ -256,7 +257,7 @@ def test_bgrl_predicts_a_target_that_follows_it(toy, task, dense, compiled, watc
         return (dense.unit(h) * dense.unit(aim)).sum(1).mean()
 
     for epoch, rate in ((4, 0.04), (70, 0.025)):
-        adam, decay, schedule = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes.optimiser)
+        adam, decay, schedule = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes.opt_state)
         optimiser = adam, decay, schedule._replace(count=np.int32(epoch))
         state = type(shapes)(learned, target, optimiser)
         (stepped, terms), embeddings, matrices = run(state, epoch)
@@ -289,6 +290,7 @@ def test_the_probe_equals_liblinear_at_each_cost(toy, task, compiled):
     assert method.schedule == Schedule(21, 0, "accuracy")
 
     def run(task):
+        task = task._replace(fit=lambda *stage: training.fit(*stage, task.labels))
         task = task._replace(derived=method.setup(KEY, task))
 
         def epoch(state, number):

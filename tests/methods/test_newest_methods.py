@@ -81,7 +81,7 @@ def assert_step(state, stepped, terms, formula, clip=np.inf):
     gradient = np.array(slopes)
     gradient *= min(1, clip / np.linalg.norm(gradient))
     # Adam's first moment starts as a tenth of the gradient.
-    moments = jax.tree.leaves(optax.tree.get(stepped.optimiser, "mu"))
+    moments = jax.tree.leaves(optax.tree.get(stepped.opt_state, "mu"))
     found = 10 * np.concatenate([x.ravel() for x in moments])
     np.testing.assert_allclose(found, gradient, atol=1e-3 * np.abs(gradient).max())
 

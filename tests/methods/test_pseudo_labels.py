@@ -1,5 +1,7 @@
 """The labels that each round adds, against NumPy. Training is replaced by a formula."""
 
+import collections
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -10,7 +12,7 @@ import scipy.special
 from scipy.special import softmax
 
 from glnoise import data, training
-from glnoise.graph import features, whole
+from glnoise.graph import features, full_hop
 from glnoise.methods import (
     Checkpoint,
     Round,
@@ -25,10 +27,10 @@ from glnoise.methods import (
     self_training,
 )
 from glnoise.methods.blocks.quotas import quotas
-from glnoise.methods.blocks.rounds import Taught, best_round
+from glnoise.methods.blocks.rounds import Rounds, best_round
 from glnoise.methods.pseudo.cotraining import absorbed, components
 from glnoise.models import Model
-from glnoise.training.loop import fit
+from glnoise.training import fit
 
 KEY = jax.random.key(0, impl="rbg")
 TRAINING = Training(epochs=9, weight_decay=0.0)
@@ -79,14 +81,9 @@ def derive(compiled):
 
 @pytest.fixture
 def pieces(monkeypatch):
-    """Makes a method return its `first`, `relabel` and `learn`."""
-
-    class Pieces(tuple):
-        def _replace(self, setup):
-            return self
-
+    """Makes a method return its `begin`."""
     for module in ("cpl", "drgst"):
-        monkeypatch.setattr(f"glnoise.methods.pseudo.{module}.best_round", lambda *x: Pieces(x[:3]))
+        monkeypatch.setattr(f"glnoise.methods.pseudo.{module}.best_round", lambda begin, *_: begin)
     # A test that watches the views must see them outside any inner trace.
     monkeypatch.setattr("glnoise.methods.pseudo.cpl.run_by_run", lambda compute: compute())
 
@@ -140,15 +137,16 @@ def test_cpl_averages_the_logits_of_four_views(compiled, pieces):
 
     class Watched(Plane):
         def __call__(self, graph, train=False):
-            seen.append((features.dense(whole(graph).adjacency) - np.eye(N), graph.nodes))
-            return whole(graph).sum(super().__call__(graph), 1.0) / 3
+            seen.append((features.dense(full_hop(graph).adjacency) - np.eye(N), graph.nodes))
+            return full_hop(graph).sum(super().__call__(graph), 1.0) / 3
 
     rates = {"view_features": 0.2, "view_edges": 0.4, "view_noise": 0.6}
-    first, relabel, learn = cpl(Watched(3), TRAINING, per_round=30, **rates)
+    begin = cpl(Watched(3), TRAINING, per_round=30, **rates)
 
     def run(task):
-        stub_fit.schedules, task = [], task._replace(fit=stub_fit, prepared=task.graph.nodes)
-        return relabel(KEY, learn(KEY, first(KEY, task), task), task).record, seen[-4:]
+        stub_fit.schedules = []
+        first, relabel, learn = begin(KEY, task._replace(fit=stub_fit))
+        return relabel(KEY, learn(KEY, first)).round, seen[-4:]
 
     record, views = compiled(TASK, run)()
     clean, dropped, thinned, noisy = views
@@ -196,20 +194,16 @@ def test_validation_chooses_the_earliest_best_round_from_round_0_on(quickly):
     truth, split = DATASET.labels, data.Split(GIVEN >= 0, VALIDATION, (GIVEN < 0) & ~VALIDATION)
 
     def run(wrong):
-        def learn(key, taught, task):
+        def learn(key, state):
             # Test accuracy rises with each round, whatever validation says.
-            number = taught.extra
+            number = state.number
             is_wrong = jnp.where(VALIDATION, wrong[number] > NODES, 20 * number <= NODES)
             logits = (number + 1.0) * jax.nn.one_hot((truth + is_wrong) % 3, 3)
-            return taught._replace(record=Round(task.labels, logits))
+            return state._replace(round=Round(GIVEN, logits))
 
-        method = best_round(
-            lambda key, task: Taught(None, Round(task.labels, jnp.zeros((N, 3))), 0),
-            lambda key, taught, task: taught._replace(extra=taught.extra + 1),
-            learn,
-            3,
-            "accuracy",
-        )
+        start = collections.namedtuple("State", "round number")(Round(GIVEN, jnp.zeros((N, 3))), 0)
+        rounds = Rounds(start, lambda key, state: state._replace(number=state.number + 1), learn)
+        method = best_round(lambda key, task: rounds, 3, "accuracy")
         logits, best = training.train(KEY, method, GRAPH, truth, split)
         return best.epoch, logits.max() - 1
 
@@ -274,7 +268,7 @@ def test_drgst_rebuilds_its_labels_and_weights_them(compiled, pieces, monkeypatc
         "glnoise.methods.pseudo.drgst.with_dropout",
         lambda model, key, params, graph: model.apply(params, graph) + noise(key),
     )
-    _, relabel, learn = drgst(Plane(3), TRAINING, threshold=0.7, passes=5)
+    begin = drgst(Plane(3), TRAINING, threshold=0.7, passes=5)
     earlier = np.where((GIVEN < 0) & (NODES % 2 == 0), 1, GIVEN)
 
     def run(task):
@@ -282,15 +276,17 @@ def test_drgst_rebuilds_its_labels_and_weights_them(compiled, pieces, monkeypatc
 
         def one_step(key, method, task):
             state = method.init(key, task)
-            terms.update(method.step(KEY, state._replace(params=taught.params), task, 0)[1])
+            terms.update(method.step(KEY, state._replace(params=teacher.round.params), task, 0)[1])
             return Checkpoint(state, 0, 0.0, 0, False)
 
-        taught = Taught({"params": {"w": w}}, Round(earlier, logits), (np.ones(N), start))
-        taught = relabel(KEY, taught, task._replace(fit=lambda *own: fit(*own, GIVEN)))
-        learn(KEY, taught, task._replace(fit=one_step))
-        return taught, terms, jax.lax.map(noise, jax.random.split(KEY, 5)), noise(KEY)
+        fits = iter([lambda *own: fit(*own, GIVEN), one_step])
+        first, relabel, learn = begin(KEY, task._replace(fit=lambda *own: next(fits)(*own)))
+        latest = Round(earlier, logits, {"params": {"w": w}})
+        teacher = relabel(KEY, first._replace(round=latest, transitions=start))
+        learn(KEY, teacher)
+        return teacher, terms, jax.lax.map(noise, jax.random.split(KEY, 5)), noise(KEY)
 
-    (_, record, (gains, matrix)), terms, noises, last = compiled(TASK, run)()
+    (record, gains, matrix), terms, noises, last = compiled(TASK, run)()
     p, is_given = softmax(logits, axis=1), GIVEN >= 0
     labels = np.where(~is_given & (p.max(axis=1) > 0.7), p.argmax(axis=1), GIVEN)
     assert (is_given & (p.max(axis=1) > 0.7) & (p.argmax(axis=1) != GIVEN)).any()
@@ -342,7 +338,7 @@ def test_absorption_equals_a_float64_solve(quickly):
     a += a.T
     graph = data.Dataset.from_arrays("tail", X, scipy.sparse.csr_array(a), GIVEN).prepare()
     y, parts = np.eye(N, dtype="f")[:, [0, 69, 89]], components(graph)
-    solve = quickly(lambda alpha: absorbed(whole(graph), parts, y, alpha, 300))
+    solve = quickly(lambda alpha: absorbed(full_hop(graph), parts, y, alpha, 300))
     for alpha in (1e-6, 0.1):
         expected, scores = np.linalg.solve(np.diag(a.sum(axis=1) + alpha) - a, y), solve(alpha)
         np.testing.assert_allclose(scores, expected, 1e-5, 1e-4)

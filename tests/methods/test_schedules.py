@@ -25,7 +25,7 @@ def test_every_phase_starts_in_time_to_be_selected(protocol, epochs):
     changes = [{"*": {"epochs": epochs}}] if epochs else []
     for candidate in sweeps.configure(list(methods.METHODS), protocol, changes):
         for dataset in ("", *data.NAMES):
-            acting = candidate.on(dataset, protocol)
+            acting = protocol.settle(candidate, dataset)
             settings, method = acting.settings, acting.method(3)
             for phase in {"warmup", "ramp"} & settings.keys():
                 # A ramp may last the whole run. What follows a warm-up needs epochs of its own.
@@ -53,7 +53,7 @@ def test_only_a_default_warmup_shrinks():
     assert methods.cgnn(models.GCN(3), short).warmup == 90
     assert methods.cgnn(models.GCN(3), short, warmup=180).warmup == 180
     [candidate] = sweeps.configure(["cgnn"], sweeps.Curves(), [{"cgnn": {"warmup": 95}}])
-    assert candidate.on("", sweeps.Curves()).settings["warmup"] == 95
+    assert sweeps.Curves().settle(candidate, "").settings["warmup"] == 95
 
 
 def test_balanced_weights_are_scikit_learns(toy, toy_task):
@@ -86,9 +86,12 @@ def test_each_run_learns_its_own_embedding(name, small, quickly):
     [candidate] = sweeps.configure([name], sweeps.Protocol())
     candidate = candidate.override({n: x for n, x in BRIEF.items() if n in candidate.settings})
     method, nobody = candidate.method(3), np.zeros(400, bool)
-    setup = quickly(
-        lambda key, graph: method.setup(key, Task(graph, -nobody.astype(int), nobody, nobody))
-    )
+
+    @quickly
+    def setup(key, graph):
+        task = Task(graph, jnp.full(400, -1), nobody, nobody, max_train=1)
+        return method.setup(key, task._replace(fit=lambda *x: training.fit(*x, task.labels)))
+
     first, second = (setup(key, small.prepare()) for key in jax.random.split(KEY))
     assert method.prepare is None and not candidate.entry.recipe.deterministic
     assert (first != second).any()

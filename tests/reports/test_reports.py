@@ -22,7 +22,7 @@ def curves():
     ).reset_index(drop=True)
 
 
-def contest(**design):
+def scenario(**design):
     runs = nested_runs({"a": 0.8, "b": 0.6}, **design)
     return pd.concat([runs.assign(noise="clean", rate=0.0), runs], ignore_index=True)
 
@@ -39,7 +39,8 @@ def unsaved(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("report", "runs", "figures"), [(curves_report, curves(), 7), (comparison_report, contest(), 3)]
+    ("report", "runs", "figures"),
+    [(curves_report, curves(), 7), (comparison_report, scenario(), 3)],
 )
 def test_a_report_is_complete_and_keeps_text_as_text(report, runs, figures, tmp_path):
     runs = runs.replace({"b": AWKWARD, "pair": AWKWARD, "graph0": AWKWARD})
@@ -80,8 +81,8 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize(
     ("report", "runs"),
-    [(curves_report, curves()), (comparison_report, contest())],
-    ids=["curves", "contest"],
+    [(curves_report, curves()), (comparison_report, scenario())],
+    ids=["curves", "scenario"],
 )
 def test_incomplete_tables_are_reported_with_their_failures(
     report, runs, damage, tmp_path, unsaved
@@ -94,7 +95,7 @@ def test_incomplete_tables_are_reported_with_their_failures(
 
 
 def test_a_single_split_is_declared(tmp_path, unsaved):
-    summary = comparison_report(contest(splits=1), tmp_path, {})
+    summary = comparison_report(scenario(splits=1), tmp_path, {})
     assert "over noise draws, which speak of a single split only" in " ".join(summary.split())
 
 

@@ -9,8 +9,6 @@ from glnoise import audit, data, methods, models, runtime, sweeps, training
 from glnoise.audit.ridge import left_out
 from glnoise.errors import UserError
 from glnoise.runtime import compiler
-from glnoise.sweeps.link_protocol import configure_links
-from glnoise.sweeps.links import sweep_links
 
 # jaxlib 0.10.2 miscompiles some programs above 32,768 rows.
 ROWS = 40_000
@@ -57,8 +55,8 @@ def products(monkeypatch):
 
 
 def train_links(dataset):
-    candidates = configure_links(["cpl:gae"], {"*": {"epochs": 2, "rounds": 1, "links": 5}})
-    sweep_links([dataset], candidates, runs=1, train_shares=[50], progress=False)
+    grid, settings = sweeps.Grid(splits=1, label_rates=[50]), {"epochs": 2, "rounds": 1, "links": 5}
+    sweeps.sweep(dataset, sweeps.LinkPrediction(), ["cpl:gae"], grid, settings={"*": settings})
 
 
 def train_on_confidence_noise(dataset):

@@ -9,9 +9,8 @@ import pytest
 
 from glnoise import audit, data, noise, runtime, sweeps
 from glnoise.errors import UserError
-from glnoise.sweeps import chunks, confidence_model
-from glnoise.sweeps.link_protocol import configure_links
-from glnoise.sweeps.links import sweep_links
+from glnoise.problems.nodes import confidence_model
+from glnoise.sweeps import chunks
 
 pytestmark = pytest.mark.device
 
@@ -162,10 +161,10 @@ def test_a_folder_records_dense_products_and_keeps_precisions_apart(run_cheaply,
 
 def test_links_and_the_audit_agree_with_the_cpu():
     dataset = data.generate(nodes=200, classes=3, features=8)
-    candidates = configure_links(["gae"], {"*": {"epochs": 5}})
+    grid, settings = sweeps.Grid(splits=1, label_rates=[50]), {"*": {"epochs": 5}}
 
     def results():
-        links = sweep_links([dataset], candidates, runs=1, train_shares=[50], progress=False)
+        links = sweeps.sweep(dataset, sweeps.LinkPrediction(), ["gae"], grid, settings=settings)
         return links["test_auc"], audit.audit(dataset).predictions["confidence"]
 
     with runtime.on_host():

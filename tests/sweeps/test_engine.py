@@ -6,9 +6,9 @@ import pytest
 
 from glnoise import data, runtime, sweeps
 from glnoise.errors import UserError
+from glnoise.problems.nodes.pruning import Fields
+from glnoise.problems.nodes.splitter import Splitter
 from glnoise.sweeps import chunks
-from glnoise.sweeps.grid import Run
-from glnoise.sweeps.study import Study
 
 GRID = {"noise": ["clean", "uniform", "feature"], "rates": [0.0, 0.25, 0.5], "budgets": [8, 12]}
 
@@ -36,8 +36,8 @@ def test_a_run_is_the_same_alone_and_inside_a_larger_grid(run_sweep, reference):
 
 @pytest.mark.parametrize("execution", [{"prune": False}, {"chunk_width": 4}])
 def test_pruning_and_chunk_width_change_no_row(run_sweep, reference, small, execution):
-    study = Study(small, sweeps.Curves(), sweeps.Grid(budgets=[12]))
-    assert study.pruned(Run("clean", 0, 12, 0, 0, 0), reach=2) is not None
+    splitter = Splitter(small, sweeps.Curves(), sweeps.Grid(budgets=[12]))
+    assert Fields(splitter).pruned(0, 12, reach=2) is not None
     other = run_sweep(**GRID, splits=3, options={"execution": execution})
     pd.testing.assert_frame_equal(other, reference)
 
@@ -45,8 +45,8 @@ def test_pruning_and_chunk_width_change_no_row(run_sweep, reference, small, exec
 def test_a_field_too_large_for_its_shape_trains_on_the_whole_graph(
     run_sweep, reference, monkeypatch
 ):
-    plan = Study._plan_sizes
-    monkeypatch.setattr(Study, "_plan_sizes", lambda *arguments: plan(*arguments) // 2)
+    plan = Fields._plan_sizes
+    monkeypatch.setattr(Fields, "_plan_sizes", lambda *arguments: plan(*arguments) // 2)
     pd.testing.assert_frame_equal(run_sweep(**GRID, splits=3), reference)
 
 
@@ -59,7 +59,7 @@ def test_a_curve_compiles_once(run_sweep, monkeypatch):
 
 
 def test_test_labels_reach_only_the_test_scores(run_sweep, small):
-    test = Study(small, sweeps.Curves(), sweeps.Grid(budgets=[12])).split(0, 12).test
+    test = Splitter(small, sweeps.Curves(), sweeps.Grid(budgets=[12])).split(0, 12).test
     permuted = small.labels.copy()
     permuted[test] = np.random.default_rng(0).permutation(permuted[test])
     before, after = (
@@ -85,7 +85,7 @@ def test_a_run_that_diverges_is_kept_as_failed(run_sweep):
 
 
 def test_default_budgets_shrink_to_the_pool_with_one_message(small, caplog):
-    assert Study(small, sweeps.Curves(), sweeps.Grid()).budgets == [10, 20, 40, 80, 160, 230]
+    assert Splitter(small, sweeps.Curves(), sweeps.Grid()).budgets == [10, 20, 40, 80, 160, 230]
     assert caplog.text.count("pool of 230") == 1
 
 
@@ -104,7 +104,7 @@ def test_default_budgets_shrink_to_the_pool_with_one_message(small, caplog):
         ({"noise": ["given"], "options": {"labels": np.full(400, -1)}}, "training set"),
         ({"methods": ["gcn", "gat"], "settings": {"gat": {"hidden": 20}}}, "multiple of"),
         ({"settings": {"gcn": {"decay_on": "nothing"}}}, "matches no parameter"),
-        ({"settings": {"gcn": {"hidden": 10**6, "layers": 3}}}, r"needs .* GB .* Lower --hidden"),
+        ({"settings": {"gcn": {"hidden": 10**6, "layers": 3}}}, r"needs .* GB .* Lower `hidden`"),
     ],
 )
 def test_mistakes_are_refused_before_anything_is_stored(run_sweep, arguments, message, tmp_path):

@@ -8,11 +8,8 @@ import numpy as np
 import pytest
 
 from glnoise import runtime, sweeps
+from glnoise.problems.grid import Run
 from glnoise.sweeps import chunks
-from glnoise.sweeps.grid import Run
-from glnoise.sweeps.labels import Labeller
-from glnoise.sweeps.runner import Runner
-from glnoise.sweeps.study import Study
 
 
 def abstract(x, sharding):
@@ -27,18 +24,18 @@ def platform(request):
 
 @pytest.mark.parametrize("name", ["gcn", "chebnet", "gat", "appnp", "sage_maxpool", "labelprop"])
 def test_a_chunk_on_four_devices_lowers(name, platform, small):
-    study = Study(small, sweeps.Curves(), sweeps.Grid(budgets=[12]))
+    problem = sweeps.Curves().problem(small, sweeps.Grid(budgets=[12]), {}, None)
     [candidate] = sweeps.configure([name], sweeps.Curves(), [{"appnp": {"steps": 2}}])
-    runner = Runner(study, Labeller(study, {}), candidate, sweeps.Execution())
-    job = runner.job(candidate, Run("clean", 0.0, 12, 0, 0, 0), small.labels)
+    program = problem.program([candidate], prune=False)
+    job = program.job(candidate, Run("clean", 0.0, 12, 0, 0, 0))
     shape, mesh = chunks.Shape(4, 2, vmapped=True), jax.sharding.AbstractMesh((4,), ("runs",))
-    program = chunks.spread(runner.program, shape, mesh)
+    spread = chunks.spread(program, shape, mesh)
     stacked = jax.tree.map(lambda x: np.stack([x] * shape.size), (job, np.True_))
     arguments = [
         jax.tree.map(functools.partial(abstract, sharding=jax.NamedSharding(mesh, spec)), tree)
-        for tree, spec in ((runner.shared, jax.P()), (stacked, jax.P("runs")))
+        for tree, spec in ((program.shared, jax.P()), (stacked, jax.P("runs")))
     ]
-    exported = jax.export.export(program, platforms=[platform])(arguments[0], *arguments[1])
+    exported = jax.export.export(spread, platforms=[platform])(arguments[0], *arguments[1])
     text = exported.mlir_module()
     assert exported.nr_devices == 4 and "callback" not in text
     products = [line for line in text.splitlines() if "stablehlo.dot_general" in line]

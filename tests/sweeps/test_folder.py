@@ -10,6 +10,7 @@ import pytest
 
 from glnoise import data, reports, sweeps
 from glnoise.errors import UserError
+from glnoise.sweeps.migrations import migrated
 
 WIDE = {"noise": ["clean", "pair"], "budgets": [12, 30], "splits": 6}
 
@@ -131,10 +132,14 @@ def test_damage_and_newer_formats_are_named(format_1):
 
 def test_a_folder_from_before_a_setting_existed_takes_only_its_old_behaviour(tmp_path):
     def study(**settings):
-        return {"methods": {"mlp": {"settings": {"lr": 0.01, **settings}}}}
+        settings = {"use_bias": True, **settings}
+        return {"datasets": {"cora": {"methods": {"mlp": {"settings": settings}}}}}
 
     folder = sweeps.Folder(tmp_path)
-    folder.register(study(), {})
-    assert folder.check(study(batch_norm=False))["study"] == study(batch_norm=False)
+    folder.register(study(), {"glnoise": "0.4.0"})
+    expected = {"precision": "float32"} | study(batch_norm=False, fan_in=False)
+    assert folder.manifest()["study"] == folder.check(study(batch_norm=False))["study"] == expected
     with pytest.raises(UserError, match="batch_norm = False, not True"):
         folder.check(study(batch_norm=True))
+    present = {"environments": [{"glnoise": "0.10.1"}], "study": study()}
+    assert migrated(present) == present

@@ -159,15 +159,15 @@ PUBLISHED = [
 def test_the_settings_are_the_published_ones(protocol, methods, names, table):
     for candidate in sweeps.configure(methods.split(), protocol):
         for dataset, values in table.items():
-            settings = candidate.on(dataset, protocol).settings
+            settings = protocol.settle(candidate, dataset).settings
             assert tuple(settings[name] for name in names.split()) == values, dataset
 
 
 def test_a_variant_keeps_its_change_and_takes_the_rest_from_the_dataset():
     candidates = sweeps.configure(["gcn", "cpl:gat", "cpl_random"], PSEUDO)
-    [variant] = sweeps.variants(candidates, "cpl", {"without noise": {"view_noise": 0}})
-    settings = variant.on("citeseer", PSEUDO).settings
-    assert variant.label == "cpl:gat without noise"
-    assert [settings[name] for name in CPL.split()] == [70, 30, 0.05, 0.05, 0]
-    with pytest.raises(UserError, match="varies grafn"):
-        sweeps.variants(candidates, "grafn", {})
+    variant, *others = sweeps.ablations(candidates)
+    settings = PSEUDO.settle(variant, "citeseer").settings
+    assert variant.label == "cpl:gat with feature dropout alone" and len(others) == 3
+    assert [settings[name] for name in CPL.split()] == [70, 30, 0.05, 0, 0]
+    with pytest.raises(UserError, match="no part to leave out of gcn"):
+        sweeps.ablations(candidates[:1])

@@ -6,9 +6,9 @@ import pytest
 
 from glnoise import data, methods, models, sweeps, training
 from glnoise.errors import UserError
-from glnoise.sweeps.grid import Run
-from glnoise.sweeps.labels import Labeller
-from glnoise.sweeps.study import Study
+from glnoise.problems.grid import Run
+from glnoise.problems.nodes.labels import Labeller
+from glnoise.problems.nodes.splitter import Splitter
 
 PROTOCOL = sweeps.NoisyGL()
 
@@ -23,7 +23,7 @@ PROTOCOL = sweeps.NoisyGL()
     ],
 )
 def test_all_runs_share_one_split_of_the_published_sizes(name, sizes, real_graph):
-    study = Study(real_graph(name), PROTOCOL, sweeps.Grid())
+    study = Splitter(real_graph(name), PROTOCOL, sweeps.Grid())
     split = np.array(study.split(0, sizes[0]))
     assert split.sum(axis=1).tolist() == sizes and split.sum(axis=0).max() == 1
     np.testing.assert_array_equal(study.split(7, sizes[0]), split)
@@ -32,7 +32,7 @@ def test_all_runs_share_one_split_of_the_published_sizes(name, sizes, real_graph
 
 
 def corrupted(dataset, protocol, noise, rate, runs):
-    study = Study(dataset, protocol, sweeps.Grid())
+    study = Splitter(dataset, protocol, sweeps.Grid())
     labeller = Labeller(study, {noise: sweeps.Catalogue().noises[noise]})
     runs = [Run(noise, rate, study.budgets[0], r, 0, 0) for r in range(runs)]
     [compile_noise] = labeller.compilations(runs)
@@ -101,9 +101,9 @@ def test_confidence_noise_gets_a_trained_model(run_cheaply):
 
 def test_a_datasets_settings_stand_between_the_protocols_and_the_users(small, run_sweep, tmp_path):
     [lcat] = sweeps.configure(["lcat"], PROTOCOL, [{"lcat": {"hidden": 64}}])
-    on_cora, elsewhere = (lcat.on(name, PROTOCOL).settings for name in ("cora", "mine"))
+    on_cora, elsewhere = (PROTOCOL.settle(lcat, name).settings for name in ("cora", "mine"))
     assert (on_cora["heads"], on_cora["hidden"], elsewhere["heads"]) == (4, 64, 2)
-    assert lcat.on("cora", sweeps.Curves()).settings["heads"] == 2
+    assert sweeps.Curves().settle(lcat, "cora").settings["heads"] == 2
 
     class Tuned(sweeps.NoisyGL):
         def tuned(self, method, dataset):
@@ -121,7 +121,7 @@ def test_a_datasets_settings_stand_between_the_protocols_and_the_users(small, ru
 def test_every_tuned_setting_belongs_to_its_method(dataset):
     for candidate in sweeps.configure(PROTOCOL.methods, PROTOCOL):
         tuned = {**PROTOCOL.tuned(candidate.entry.name, dataset), "select": "accuracy"}
-        assert candidate.override(tuned).settings == candidate.on(dataset, PROTOCOL).settings
+        assert candidate.override(tuned).settings == PROTOCOL.settle(candidate, dataset).settings
 
 
 @pytest.mark.parametrize(

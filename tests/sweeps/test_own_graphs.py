@@ -10,8 +10,8 @@ import pytest
 
 from glnoise import data, methods, models, reports, sweeps, training
 from glnoise.errors import UserError
+from glnoise.problems.nodes.splitter import Splitter
 from glnoise.reports import rates
-from glnoise.sweeps.study import Study
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +102,7 @@ def test_pitfalls_says_what_it_dropped_and_that_validation_was_noisy(run_cheaply
 )
 def test_a_users_graph_named_cora_is_not_taken_for_it(protocol, small):
     named, other = (
-        Study(dataclasses.replace(small, name=name), protocol, sweeps.Grid())
+        Splitter(dataclasses.replace(small, name=name), protocol, sweeps.Grid())
         for name in ("cora", "other")
     )
     [candidate] = sweeps.configure(["r2lp"], protocol)

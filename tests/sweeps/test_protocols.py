@@ -8,7 +8,7 @@ import pytest
 from glnoise import data, sweeps
 from glnoise.errors import UserError
 from glnoise.methods import Method, Recipe, Schedule
-from glnoise.sweeps.study import Study
+from glnoise.problems.nodes.splitter import Splitter
 
 
 def test_a_class_too_small_for_the_split_is_named():
@@ -30,7 +30,7 @@ def test_pitfalls_binarises_only_bags_of_words(small):
 
 
 def test_given_labels_follow_their_nodes_into_the_component(small):
-    study = Study(small, sweeps.Pitfalls(5, 5), sweeps.Grid(), small.labels)
+    study = Splitter(small, sweeps.Pitfalls(5, 5), sweeps.Grid(), small.labels)
     assert study.dataset.num_nodes < 400
     np.testing.assert_array_equal(study.given(0), study.dataset.labels)
 

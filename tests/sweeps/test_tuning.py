@@ -7,8 +7,8 @@ import pytest
 from glnoise import sweeps
 from glnoise.errors import UserError
 from glnoise.methods import Method, Recipe
+from glnoise.problems.nodes.splitter import Splitter
 from glnoise.sweeps import chunks
-from glnoise.sweeps.study import Study
 
 GRID = sweeps.Grid(budgets=[60], splits=1, inits=2)
 BARELY_LEARNING = {"*": {"epochs": 10}, "logreg": {"lr": 1e-6}}
@@ -41,7 +41,7 @@ def test_each_method_gets_the_budget_and_its_best_trial(small, tmp_path, kind):
 
 
 def test_test_labels_choose_nothing(small, tmp_path):
-    test = Study(small, sweeps.Curves(), GRID).split(0, 60).test
+    test = Splitter(small, sweeps.Curves(), GRID).split(0, 60).test
     changed = dataclasses.replace(
         small, labels=np.where(test, (small.labels + 1) % 3, small.labels)
     )
@@ -75,7 +75,7 @@ def test_each_trial_prepares_with_its_own_settings(small, tmp_path):
     sweep = sweeps.Sweep([small], sweeps.Curves(), GRID, catalogue=catalogue, score_test=False)
     candidates = sweeps.configure(["guess"], sweeps.Curves(), catalogue=catalogue)
     sweeps.tune(sweep, candidates, tmp_path, trials=2, space={"choice": [1.5]})
-    validation = small.labels[Study(small, sweeps.Curves(), GRID).split(0, 60).validation]
+    validation = small.labels[Splitter(small, sweeps.Curves(), GRID).split(0, 60).validation]
     shares = np.repeat(np.bincount(validation)[:2] / len(validation), 2)
     np.testing.assert_allclose(sweeps.load_runs(tmp_path).val_accuracy, shares, atol=1e-6)
 

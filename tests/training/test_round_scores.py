@@ -18,7 +18,7 @@ def test_round_scores_follow_their_definitions(quickly):
     guesses = np.where(split.train, given, rng.integers(0, 3, 60))
     labels = np.where(nodes < np.array([8, 25, 50])[:, None], guesses, -1)
     logits, dissent = rng.normal(size=(3, 60, 3)), rng.random((3, 60)) < 0.3
-    history = Round(labels, logits, np.array([1, 0.9, 0.7]), dissent)
+    history = Round(labels, logits, None, np.array([1, 0.9, 0.7]), dissent)
     scores = jax.device_get(quickly(training.score_rounds)(history, truth, given, split))
 
     predicted, inconsistency = logits.argmax(axis=2), dissent[:, split.test].mean(axis=1)

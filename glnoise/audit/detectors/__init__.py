@@ -7,7 +7,7 @@ from glnoise.audit.detectors.dynamics import area_under_margin, gaussian_mixture
 from glnoise.audit.detectors.graphcleaner import graphcleaner
 from glnoise.audit.detectors.mixtures import beta_mixture
 from glnoise.audit.detectors.stacked import stacked
-from glnoise.audit.detectors.verdict import Bench, Case, Verdict
+from glnoise.audit.detectors.verdict import Case, Verdict, Workspace
 
 DETECTORS: dict[str, Callable[[Case], Verdict]] = {
     "stacked": stacked,
@@ -18,4 +18,4 @@ DETECTORS: dict[str, Callable[[Case], Verdict]] = {
     "graphcleaner": graphcleaner,
 }
 
-__all__ = ["DETECTORS", "Bench", "Case", "Verdict"]
+__all__ = ["DETECTORS", "Case", "Verdict", "Workspace"]

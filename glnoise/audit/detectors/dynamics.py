@@ -1,11 +1,11 @@
 """Detectors that watch how quickly a GCN learns each label. Here a label does train its judge."""
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jraph import GraphsTuple
 
 from glnoise import methods, models, runtime, training
 from glnoise.audit.detectors.stacked import capped
@@ -20,7 +20,7 @@ _EPOCHS = 100
 
 def area_under_margin(case: Case) -> Verdict:
     """Pleiss et al., NeurIPS 2020. Labels planted in an extra class show how low wrong ones lie."""
-    classes, nodes = case.bench.num_classes, np.flatnonzero(case.is_given)
+    classes, nodes = case.workspace.num_classes, np.flatnonzero(case.is_given)
     order = np.random.default_rng(case.seed).permutation(len(nodes))
     count = max(len(nodes) // (classes + 1), 1)
     run, excess = averaged(case, classes + 1, margin), np.full((2, len(nodes)), np.nan)
@@ -36,7 +36,7 @@ def area_under_margin(case: Case) -> Verdict:
 
 def gaussian_mixture(case: Case) -> Verdict:
     """BeGIN's detector (Kim et al., 2025): two Gaussians on each label's mean training loss."""
-    losses = averaged(case, case.bench.num_classes, cross_entropy)(case.labels)[case.is_given]
+    losses = averaged(case, case.workspace.num_classes, cross_entropy)(case.labels)[case.is_given]
     is_high = np.asarray(
         lower_component(jnp.asarray(losses), jnp.ones((len(losses), 1), bool), 1) < 0.5
     )
@@ -54,16 +54,16 @@ def averaged(
     """A function of the labels: `measure(logits, labels)`, with dropout on, over all epochs."""
     model, key = models.GCN(num_classes), jax.random.key(case.seed)
 
-    def add(state: Any, task: methods.Task, epoch: jax.Array) -> jax.Array:
+    def add(state: methods.TrainState, task: methods.Task, epoch: jax.Array) -> jax.Array:
         logits = with_dropout(model, jax.random.fold_in(key, epoch), state.params, task.graph)
         return task.memory + measure(logits, task.labels) / _EPOCHS
 
     plain = methods.supervised(model, methods.Training(_EPOCHS, select="last"))
     method = methods.remembering(plain, lambda _, task: jnp.zeros(len(task.train)), before_step=add)
 
-    def run(labels: jax.Array, graph: Any) -> jax.Array:
+    def run(labels: jax.Array, graph: GraphsTuple) -> jax.Array:
         split = Split(labels >= 0, labels < -1, labels < -1)
         return training.train(key, method, graph, labels, split).checkpoint.state.memory
 
     compiled = runtime.jit(run)
-    return lambda labels: np.asarray(compiled(labels, case.bench.graph), float)
+    return lambda labels: np.asarray(compiled(labels, case.workspace.graph), float)

@@ -1,7 +1,5 @@
 """GraphCleaner (Li, Xiong and Hooi, ICML 2023), with each fold of the labels as its test set."""
 
-from typing import Any
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -13,7 +11,9 @@ from glnoise.audit.detectors.confident import confident_joint
 from glnoise.audit.detectors.verdict import Case, Verdict, at_labels
 from glnoise.audit.evidence import from_others
 from glnoise.audit.folds import Folds
+from glnoise.data.arrays import Matrix
 from glnoise.losses import masked_mean
+from glnoise.methods.base import Params
 
 _HOPS = 3
 _THRESHOLD = 0.97
@@ -21,20 +21,22 @@ _THRESHOLD = 0.97
 
 def graphcleaner(case: Case, *, hidden: int = 256, epochs: int = 200) -> Verdict:
     """Corrupts validation labels, and learns to tell those by their neighbourhood's agreement."""
-    bench, labels, scores = case.bench, case.labels, np.zeros(len(case.labels))
-    model = models.GCN(bench.num_classes, hidden=hidden, layers=3)
+    workspace, labels, scores = case.workspace, case.labels, np.zeros(len(case.labels))
+    model = models.GCN(workspace.num_classes, hidden=hidden, layers=3)
     method = methods.supervised(model, methods.Training(epochs, lr=1e-3))
-    folded = Folds(method, bench.graph, every=4)(labels, case.seed)
+    folded = Folds(method, workspace.graph, every=4)(labels, case.seed)
     keys = jax.random.split(jax.random.key(case.seed), len(folded.probabilities))
     for key, p, _, validation, test in zip(keys, folded.probabilities, *folded.splits, strict=True):
         noise_key, init_key = jax.random.split(key)
         shown = _corrupted(noise_key, p, labels, validation)
-        x = agreements(bench.dataset.adjacency, p, labels, shown)
+        x = agreements(workspace.dataset.adjacency, p, labels, shown)
         scores[test] = np.asarray(_judge(init_key, x, shown != labels, validation))[test]
     return Verdict(scores[case.is_given], scores[case.is_given] > _THRESHOLD)
 
 
-def agreements(adjacency: Any, p: np.ndarray, labels: np.ndarray, shown: np.ndarray) -> np.ndarray:
+def agreements(
+    adjacency: Matrix, p: np.ndarray, labels: np.ndarray, shown: np.ndarray
+) -> np.ndarray:
     """`[N, 7]`: how the node's prediction, and others' predictions and labels, back `shown`."""
     given = (labels[:, None] == np.arange(p.shape[1])).astype(np.float32)
     spread = [np.hsplit(x, 2) for x in from_others(adjacency, np.hstack([p, given]), _HOPS)]
@@ -62,13 +64,13 @@ class _Judge(nn.Module):
 def _judge(key: jax.Array, x: jax.Array, is_wrong: jax.Array, batch: jax.Array) -> jax.Array:
     variables, optimiser = _Judge().init(key, x, batch), methods.Training(lr=1e-3).optimiser()
 
-    def chances(params: Any) -> jax.Array:
+    def chances(params: Params) -> jax.Array:
         return _Judge().apply({**variables, "params": params}, x, batch, mutable="batch_stats")[0]
 
-    def step(_: jax.Array, state: methods.Descent) -> methods.Descent:
+    def step(_: jax.Array, state: methods.TrainState) -> methods.TrainState:
         gradient = jax.grad(lambda own: masked_mean(abs(chances(own) - is_wrong), batch))
-        update, moments = optimiser.update(gradient(state.params), state.optimiser, state.params)
-        return methods.Descent(optax.apply_updates(state.params, update), moments)
+        update, moments = optimiser.update(gradient(state.params), state.opt_state, state.params)
+        return methods.TrainState(optax.apply_updates(state.params, update), moments)
 
-    start = methods.Descent(variables["params"], optimiser.init(variables["params"]))
+    start = methods.TrainState(variables["params"], optimiser.init(variables["params"]))
     return chances(jax.lax.fori_loop(0, 500, step, start).params)

@@ -22,7 +22,7 @@ class Verdict(NamedTuple):
 
 
 @dataclasses.dataclass
-class Bench:
+class Workspace:
     """A graph, and the models on it, each compiled when it is first needed."""
 
     dataset: Dataset
@@ -46,7 +46,7 @@ class Bench:
 class Case:
     """Given labels on a graph, and what several detectors need to know of them."""
 
-    bench: Bench
+    workspace: Workspace
     labels: np.ndarray
     seed: int = 0
 
@@ -60,7 +60,7 @@ class Case:
 
     @functools.cached_property
     def opinions(self) -> dict[str, Opinion]:
-        return self.bench.backbones.opinions(self.labels, self._gcn, self.seed)
+        return self.workspace.backbones.opinions(self.labels, self._gcn, self.seed)
 
     @functools.cached_property
     def model(self) -> noise_model.NoiseModel:
@@ -81,7 +81,7 @@ class Case:
 
     @functools.cached_property
     def _gcn(self) -> np.ndarray:
-        return self.bench.gcn(self.labels, self.seed).unseen
+        return self.workspace.gcn(self.labels, self.seed).unseen
 
 
 def at_labels(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:

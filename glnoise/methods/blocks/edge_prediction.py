@@ -4,7 +4,8 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Linked, Links, Listed, Scalar, node_mask, whole, with_hop
+from glnoise.graph import Linked, Listed, Scalar, full_hop, node_mask, with_hop
+from glnoise.graph.links import EdgeBlock
 from glnoise.graph.segments import gather
 from glnoise.methods.base import Array
 from glnoise.models import GCN
@@ -14,9 +15,9 @@ def encoder(width: int) -> GCN:
     return GCN(width, hidden=width, dropout=0.0)
 
 
-def linked(graph: GraphsTuple, *links: Links) -> GraphsTuple:
+def linked(graph: GraphsTuple, *links: EdgeBlock) -> GraphsTuple:
     """The graph with these predicted edges added to its own."""
-    return with_hop(graph, Linked.of(whole(graph), *links))
+    return with_hop(graph, Linked.of(full_hop(graph), *links))
 
 
 def weights(embeddings: Array, ids: Array, threshold: Scalar) -> Array:
@@ -30,7 +31,7 @@ def thresholded(products: Array, threshold: Scalar) -> Array:
 
 def reconstruction(embeddings: Array, graph: GraphsTuple, negatives: Scalar) -> Array:
     """The squared error on all edges and, in expectation, on `negatives` non-edges a node."""
-    edges, nodes = whole(graph).adjacency, node_mask(graph)
+    edges, nodes = full_hop(graph).adjacency, node_mask(graph)
     e, size = jnp.where(nodes[:, None], embeddings, 0), jnp.sum(nodes, dtype=jnp.float32)
     is_edge = (edges.values != 0) & (edges.tiles.rows != edges.tiles.columns)
     products, count = jnp.where(is_edge, edges.dots(e, e), 0), is_edge.sum()
@@ -51,5 +52,5 @@ def most_similar(similarities: Array, allowed: Array, count: int) -> Array:
 
 
 def unlinked(graph: GraphsTuple, listed: Listed) -> Array:
-    """`[N, n]`, false where a node is the listed one or already hears it."""
-    return whole(graph).sum(listed.one_hot(graph.nodes.shape[0]), self_loops=1.0) == 0
+    """`[N, n]`, false where a node is the listed one or already receives from it."""
+    return full_hop(graph).sum(listed.one_hot(graph.nodes.shape[0]), self_loops=1.0) == 0

@@ -1,22 +1,22 @@
 """Lets a method remember what is not a parameter, such as corrected labels or pseudo-labels."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple
 
-from glnoise.methods.base import Array, Method, State, Task, Terms
+from glnoise.methods.base import Array, Memory, Method, State, Task, Terms
 
 
-class Remembered(NamedTuple):
+class Remembered(NamedTuple, Generic[Memory]):
     inner: State
-    memory: Any
+    memory: Memory
 
 
 def remembering(
     method: Method,
-    first: Callable[[State, Task], Any],
+    first: Callable[[State, Task], Memory],
     *,
-    before_step: Callable[[State, Task, Array], Any] | None = None,
-    on_validation: Callable[[State, Task, Array], Any] | None = None,
+    before_step: Callable[[State, Task, Array], Memory] | None = None,
+    on_validation: Callable[[State, Task, Array], Memory] | None = None,
 ) -> Method:
     """Gives `method` a `task.memory`, which is part of its checkpoints.
 
@@ -30,16 +30,18 @@ def remembering(
     def seen(state: Remembered, task: Task) -> tuple[State, Task]:
         return state.inner, task._replace(memory=state.memory)
 
-    def updated(update: Any, state: Remembered, task: Task, cue: Array) -> Remembered:
+    def updated(update: Callable | None, state: Remembered, task: Task, cue: Array) -> Remembered:
         return state._replace(memory=update(*seen(state, task), cue)) if update else state
 
     def init(key: Array, task: Task) -> Remembered:
         inner = method.init(key, task)
         return Remembered(inner, first(inner, task))
 
-    def step(key: Array, state: Remembered, task: Task, epoch: Array) -> tuple[Remembered, Terms]:
+    def step(
+        key: Array, state: Remembered, task: Task, epoch: Array, *batch: object
+    ) -> tuple[Remembered, Terms]:
         state = updated(before_step, state, task, epoch)
-        inner, terms = method.step(key, *seen(state, task), epoch)
+        inner, terms = method.step(key, *seen(state, task), epoch, *batch)
         return state._replace(inner=inner), terms
 
     def react(state: Remembered, task: Task, improved: Array) -> Remembered:

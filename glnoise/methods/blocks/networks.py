@@ -1,15 +1,14 @@
 """Several networks in one method: independent peers, and an encoder with heads."""
 
 from collections.abc import Callable
-from typing import Any
 
-import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
-from glnoise.methods.base import Array, Method, Task, Terms
-from glnoise.methods.supervised import Objective, Params, Training, minimise, with_dropout
+from glnoise.methods.base import Array, Method, Params, Task, Terms
+from glnoise.methods.supervised import Objective, Training, minimise, with_dropout
 from glnoise.models import GCN, Linear, Model
+from glnoise.models.base import Network
 
 
 def rows(features: Array) -> GraphsTuple:
@@ -23,7 +22,7 @@ def init_each(key: Array, graph: GraphsTuple, **networks: Model) -> dict[str, Pa
     return {name: net.init(k, graph) for k, (name, net) in zip(keys, networks.items(), strict=True)}
 
 
-def with_side_outputs(network: nn.Module, training: Training, terms: Objective) -> Method:
+def with_side_outputs(network: Network, training: Training, terms: Objective) -> Method:
     """As `descend`, for a network of several outputs. The first is its prediction."""
     return minimise(
         training,
@@ -41,8 +40,7 @@ def projection(h: Array, activation: Callable[[Array], Array]) -> Array:
 
 def with_hidden(model: GCN, params: Params, graph: GraphsTuple) -> tuple[Array, Array]:
     """The logits, and the last hidden layer, for which they stand in if there is none."""
-    outputs: Any = model.apply(params, graph, mutable="intermediates")
-    logits, seen = outputs
+    logits, seen = model.apply(params, graph, mutable="intermediates")
     return logits, seen["intermediates"]["hidden"][-1] if model.layers > 1 else logits
 
 
@@ -70,7 +68,7 @@ def peers(
         first, second = both_with_dropout(model, dropout_key, params, task.graph)
         return terms(own_key, first, second, task, epoch)
 
-    def logits(params: Params, task: Task) -> Any:
+    def logits(params: Params, task: Task) -> Array:
         return model.apply(params["first"], task.graph)
 
     def init(key: Array, task: Task) -> Params:

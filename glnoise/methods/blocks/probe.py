@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 
 from glnoise.graph.features import unit_rows
-from glnoise.methods.base import Array, Method, Schedule, State, Task, Terms
+from glnoise.methods.base import Array, Method, Schedule, Task, Terms
+from glnoise.methods.blocks.stages import unselected
 
 _COSTS = 21
 _NEWTON_STEPS = 4
@@ -21,15 +22,12 @@ def probe(encoder: Method, num_classes: int, schedule: Schedule) -> Method:
     """
 
     def setup(key: Array, task: Task) -> Array:
-        init_key, epoch_key = jax.random.split(key)
         nobody = jnp.zeros_like(task.train)
-        task = Task(task.graph, jnp.full(len(nobody), -1), nobody, nobody)
-
-        def epoch(number: Array, state: State) -> State:
-            return encoder.step(jax.random.fold_in(epoch_key, number), state, task, number)[0]
-
-        state = jax.lax.fori_loop(0, encoder.schedule.epochs, epoch, encoder.init(init_key, task))
-        z = unit_rows(encoder.predict(state, task))
+        blind = task._replace(labels=jnp.full(len(nobody), -1), train=nobody, validation=nobody)
+        # With nothing to select, the embeddings of the epochs before the last are not needed.
+        silent = encoder._replace(predict=lambda state, task: jnp.zeros((len(nobody), 1)))
+        best = task.fit(key, unselected(silent, encoder.schedule.epochs), blind)
+        z = unit_rows(encoder.predict(best.state, blind))
         return jnp.column_stack([z, jnp.ones(len(z))])
 
     def init(key: Array, task: Task) -> Array:

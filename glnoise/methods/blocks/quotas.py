@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from glnoise.graph import node_mask, whole
+from glnoise.graph import full_hop, node_mask
 from glnoise.methods.base import Array, Task
 from glnoise.methods.blocks import ranking
 
@@ -11,7 +11,7 @@ from glnoise.methods.blocks import ranking
 def quotas(task: Task, num_classes: int) -> Array:
     """Three times the labels that a two-layer GCN needs to reach all nodes, shared as given."""
     nodes = node_mask(task.graph)
-    mean_degree = jnp.where(nodes, whole(task.graph).degrees, 0).sum() / nodes.sum()
+    mean_degree = jnp.where(nodes, full_hop(task.graph).degrees, 0).sum() / nodes.sum()
     needed = nodes.sum() / jnp.maximum(mean_degree, 1) ** 2
     shares = jax.nn.one_hot(task.labels, num_classes).sum(axis=0) / jnp.maximum(task.train.sum(), 1)
     return jnp.floor(3 * needed * shares)

@@ -1,25 +1,39 @@
 """Training in rounds, each on more pseudo-labels, and the choice among the rounds."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import jax
 import jax.numpy as jnp
 
-from glnoise.methods.base import Array, Method, Round, Schedule, State, Task, Terms
+from glnoise.methods.base import Array, Method, Round, Schedule, Task, Terms
 from glnoise.methods.blocks.stages import unselected
 from glnoise.methods.blocks.terms import given_label_loss
-from glnoise.methods.supervised import Descent, Params, Training, supervised
+from glnoise.methods.supervised import Training, TrainState, supervised
 from glnoise.models import Model
 from glnoise.runtime.batching import when
 
 
-class Taught(NamedTuple):
-    """What a round leaves for the next: its network, its record, and anything else."""
+class _HasRound(Protocol):
+    @property
+    def round(self) -> Round: ...
 
-    params: Params
-    record: Round
-    extra: Any = None
+
+State = TypeVar("State", bound=_HasRound)
+
+
+class Rounds(NamedTuple, Generic[State]):
+    """One run of a method of rounds. Its state holds the latest `round`, and whatever it likes.
+
+    Attributes:
+      start: What round 0 learns from.
+      relabel: `(key, state) -> state`. Changes the labels, by the latest network.
+      learn: `(key, state) -> state`. Trains on them, and fills in the parameters and logits.
+    """
+
+    start: State
+    relabel: Callable[[Array, State], State]
+    learn: Callable[[Array, State], State]
 
 
 def with_labels(task: Task, labels: Array) -> Task:
@@ -33,34 +47,24 @@ def unlabelled(labels: Array, task: Task) -> Array:
 
 
 def from_snapshot(
-    model: Model, training: Training, epochs: int
-) -> tuple[Callable[[Array, Task], Taught], Callable[[Array, Taught, Task], Taught]]:
-    """A `first` and a `learn` for which every round starts from one briefly trained network.
-
-    They keep its parameters in `Taught.extra`.
-    """
+    key: Array, model: Model, training: Training, task: Task, epochs: int
+) -> tuple[Round, Callable[[Array, Round], Round]]:
+    """A briefly trained network, and a function that trains it further on a round's labels."""
     plain = supervised(model, training)
+    snapshot = task.fit(key, unselected(plain, epochs), task)
+    params = snapshot.state.params
 
-    def first(key: Array, task: Task) -> Taught:
-        early = unselected(plain, epochs)
-        snapshot = task.fit(key, early, task)
-        params = snapshot.state.params
-        return Taught(params, Round(task.labels, early.logits(snapshot, task)), params)
-
-    def learn(key: Array, taught: Taught, task: Task) -> Taught:
-        start = Descent(taught.extra, training.optimiser().init(taught.extra))
+    def retrain(key: Array, latest: Round) -> Round:
+        start = TrainState(params, training.optimiser().init(params))
         student = plain._replace(init=lambda key, task: start)
-        best = task.fit(key, student, with_labels(task, taught.record.labels))
-        record = taught.record._replace(logits=student.logits(best, task))
-        return Taught(best.state.params, record, taught.extra)
+        best = task.fit(key, student, with_labels(task, latest.labels))
+        return latest._replace(logits=plain.logits(best, task), params=best.state.params)
 
-    return first, learn
+    return Round(task.labels, plain.logits(snapshot, task), params), retrain
 
 
 def best_round(
-    first: Callable[[Array, Task], Taught],
-    relabel: Callable[[Array, Taught, Task], Taught],
-    learn: Callable[[Array, Taught, Task], Taught],
+    begin: Callable[[Array, Task], Rounds],
     rounds: int,
     select: str,
     candidates: Callable[[Array, Task], Array] = lambda labels, task: task.others,
@@ -70,9 +74,7 @@ def best_round(
     An epoch of the resulting method is a round, so the one loop chooses among them on validation.
 
     Args:
-      first: What round 0 starts from.
-      relabel: Changes `record.labels`, by the latest network.
-      learn: Trains on them, and fills in `params` and `record.logits`.
+      begin: `(key, task) -> Rounds`.
       rounds: How many follow round 0.
       select: The selection rule.
       candidates: The nodes that a round may label, given the labels so far. With none left, it
@@ -80,20 +82,21 @@ def best_round(
     """
 
     def setup(key: Array, task: Task) -> Round:
-        def advance(taught: Taught, number: Array) -> Taught:
-            label_key, learn_key = jax.random.split(jax.random.fold_in(round_key, number))
-            taught = when(number > 0, lambda: relabel(label_key, taught, task), taught)
-            return learn(learn_key, taught, task)
-
-        def one(taught: Taught, number: Array) -> tuple[Taught, Round]:
-            has_work = (number == 0) | candidates(taught.record.labels, task).any()
-            taught = when(has_work, lambda: advance(taught, number), taught)
-            return taught, taught.record
-
         first_key, round_key = jax.random.split(key)
-        return jax.lax.scan(one, first(first_key, task), jnp.arange(rounds + 1))[1]
+        start, relabel, learn = begin(first_key, task)
 
-    def step(key: Array, shown: State, task: Task, number: Array) -> tuple[Array, Terms]:
+        def advance(state: State, number: Array) -> State:
+            label_key, learn_key = jax.random.split(jax.random.fold_in(round_key, number))
+            return learn(learn_key, when(number > 0, lambda: relabel(label_key, state), state))
+
+        def one(state: State, number: Array) -> tuple[State, Round]:
+            has_work = (number == 0) | candidates(state.round.labels, task).any()
+            state = when(has_work, lambda: advance(state, number), state)
+            return state, state.round
+
+        return jax.lax.scan(one, start, jnp.arange(rounds + 1))[1]
+
+    def step(key: Array, shown: Array, task: Task, number: Array) -> tuple[Array, Terms]:
         shown = jnp.minimum(number, rounds)
         own = with_labels(task, task.derived.labels[shown])
         return shown, {"supervised": given_label_loss(task.derived.logits[shown], own)}
@@ -104,5 +107,6 @@ def best_round(
         lambda shown, task: task.derived.logits[shown],
         Schedule(rounds + 1, select=select),
         setup=setup,
-        rounds=lambda derived: derived,
+        # What nothing reads is never stored, so a sweep holds only the latest round's parameters.
+        rounds=lambda derived: derived._replace(params=None),
     )

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from glnoise.errors import choose
 from glnoise.graph import Scalar
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks import ranking
 from glnoise.methods.blocks.phases import fitted
 from glnoise.methods.blocks.terms import given_label_loss
-from glnoise.methods.supervised import Params, Training, descend, supervised, with_dropout
+from glnoise.methods.supervised import Training, descend, supervised, with_dropout
 from glnoise.models import Model
 
 

@@ -1,7 +1,5 @@
 """What methods work out for each node from its logits: losses, confidences and targets."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
@@ -11,8 +9,7 @@ from glnoise.methods.base import Array, Task
 
 
 def cross_entropy(logits: Array, labels: Array) -> Array:
-    losses: Any = CrossEntropy().apply({}, logits, labels)
-    return losses
+    return CrossEntropy().of(logits, labels)
 
 
 def given_label_loss(logits: Array, task: Task, among: Array | bool = True) -> Array:
@@ -37,6 +34,11 @@ def at_label(rows: Array, labels: Array) -> Array:
 
 def confidence(logits: Array) -> Array:
     return jax.nn.softmax(logits).max(axis=1)
+
+
+def dissent(predictions: Array) -> Array:
+    """Where any of `[views, ...]` predictions differs from the first."""
+    return (predictions != predictions[0]).any(axis=0)
 
 
 def sharpened(p: Array, temperature: Scalar) -> Array:

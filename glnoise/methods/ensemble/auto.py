@@ -1,20 +1,32 @@
 """`auto`: many cheap classifiers, averaged by how well each does on validation."""
 
+from typing import Annotated
+
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jraph import GraphsTuple
 
-from glnoise.graph import node_mask, whole
-from glnoise.limits import Count, Positive, Weight
+from glnoise.errors import choose
+from glnoise.features import embeddings
+from glnoise.features.views import Bank
+from glnoise.graph import full_hop, node_mask
+from glnoise.graph.filters import pagerank
+from glnoise.graph.layout import on_host
+from glnoise.limits import Count, Limit, Positive, Weight
 from glnoise.losses import GCE
 from glnoise.methods.base import Array, Method, Schedule, Task
-from glnoise.methods.blocks.diffusion import pagerank
 from glnoise.methods.ensemble.linear import classify, label_shares
-from glnoise.methods.ensemble.views import VIEWS, Views, describe
-from glnoise.methods.recipes import Settings
+from glnoise.methods.settings import Settings
 from glnoise.methods.supervised import Training, supervised
 from glnoise.models import Model
 
+VIEWS = ("own", "near", "far", "signed", "wide", "counts")
+Views = Annotated[
+    str,
+    Limit(f"any of {', '.join(VIEWS)}, joined by +", lambda x: set(x.split("+")) <= set(VIEWS)),
+]
+_WIDTH = 64
 _ALL_VIEWS = "+".join(VIEWS)
 # The higher powers retreat to the large classes, which pays where a graph says little.
 _SHARE_POWERS = np.array([1, 2, 4])
@@ -60,22 +72,38 @@ def auto(
             learner = supervised(model, training, GCE(q))
             logits = learner.logits(task.fit(key, learner, task), task)
             members = jnp.concatenate([members, jax.nn.log_softmax(logits)[None]])
-        average = _weighed(key, task, members, sharpness)
+        average = _weighed(task, members, sharpness)
         revisions = _rebalanced(task, average) if rebalance else average[None]
         if smooth:
             revisions = jnp.concatenate([revisions, _smoothed(task, revisions[0])[None]])
-        return _weighed(key, task, revisions, sharpness)
+        return _weighed(task, revisions, sharpness)
 
-    return _showing()._replace(
-        schedule=Schedule(1, select="last", class_balance=training.class_balance),
-        setup=setup,
+    # All its work is in `setup`, so its one epoch only shows the result.
+    return Method(
+        lambda key, task: (),
+        lambda key, state, task, epoch: ((), {}),
+        lambda state, task: task.derived,
+        Schedule(1, select="last", class_balance=training.class_balance),
         prepare=lambda graph: describe(graph, views),
+        setup=setup,
     )
 
 
-def _weighed(key: Array, task: Task, members: Array, sharpness: Weight) -> Array:
+def describe(graph: GraphsTuple, views: str) -> np.ndarray:
+    """`[views, N, 64]`, each view's principal components. Padding is zero."""
+    features, adjacency, is_real = on_host(graph)
+    bank = Bank(features, adjacency, 2 * _WIDTH, embeddings.half_whitened)
+    described = np.zeros((views.count("+") + 1, len(is_real), _WIDTH), np.float32)
+    for view, name in zip(described, views.split("+"), strict=True):
+        rows = choose("view", name, {x: getattr(bank, x) for x in VIEWS})()
+        components = embeddings.unit_length(embeddings.principal(rows, _WIDTH))
+        view[is_real, : components.shape[1]] = components
+    return described
+
+
+def _weighed(task: Task, members: Array, sharpness: Weight) -> Array:
     """The mean of `[members, N, C]` log-probabilities, by their accuracies on validation."""
-    accuracies = jax.lax.map(lambda own: task.fit(key, _showing(own), task).accuracy, members)
+    accuracies = jax.vmap(task.validate)(members)
     weights = jax.nn.log_softmax(sharpness * jnp.sqrt(task.validation.sum()) * accuracies)
     return jax.nn.logsumexp(members + weights[:, None, None], axis=0)
 
@@ -88,15 +116,5 @@ def _rebalanced(task: Task, log_p: Array) -> Array:
 
 
 def _smoothed(task: Task, log_p: Array) -> Array:
-    spread = pagerank(whole(task.graph), jnp.exp(log_p), damping=0.9, iterations=12)
+    spread = pagerank(full_hop(task.graph), jnp.exp(log_p), alpha=0.1, steps=12)
     return jax.nn.log_softmax(jnp.log(jnp.maximum(spread, 1e-30)))
-
-
-def _showing(logits: Array | None = None) -> Method:
-    """A method that only shows these logits, or those of its `setup`, to validation."""
-    return Method(
-        lambda key, task: (),
-        lambda key, state, task, epoch: ((), {}),
-        lambda state, task: task.derived if logits is None else logits,
-        Schedule(1, select="last"),
-    )

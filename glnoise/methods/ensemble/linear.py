@@ -1,7 +1,5 @@
 """Linear classifiers that are too small to memorise, and that learn from unlabelled nodes too."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -49,7 +47,7 @@ def classify(task: Task, num_classes: int, q: Positive, unlabelled: Weight, step
         return (fit + pull * _PULLS * (entropy + _BALANCES * imbalance) + decay).sum()
 
     def learn(view: Array) -> Array:
-        def step(number: Array, state: Any) -> Any:
+        def step(number: Array, state: tuple) -> tuple:
             # The labels alone decide which class goes where.
             gradient = jax.grad(loss)(state[0], view, unlabelled * (number >= steps // 4))
             update, moments = optimiser.update(gradient, state[1])

@@ -1,7 +1,8 @@
 """Bootstrapped graph latents (Thakoor et al., ICLR 2022), and a linear probe on them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -11,14 +12,14 @@ from glnoise.graph import node_mask, views
 from glnoise.graph.features import unit_rows
 from glnoise.limits import Count, Positive, Rate, Share, Weight
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Schedule, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Schedule, Task, Terms
 from glnoise.methods.blocks.probe import probe
-from glnoise.methods.supervised import Params
 from glnoise.models import Linear
+from glnoise.models.base import Network
 from glnoise.models.normalised_gcn import Encoder
 
 
-class _Predictor(nn.Module):
+class _Predictor(Network):
     @nn.compact
     def __call__(self, h: Array) -> Array:
         inner = nn.PReLU(negative_slope_init=0.25)(Linear(4 * h.shape[1], fan_in=True)(h))
@@ -30,7 +31,7 @@ class _Bootstrap(NamedTuple):
 
     learned: Params
     target: Params
-    optimiser: optax.OptState
+    opt_state: optax.OptState
 
 
 def bgrl(
@@ -56,10 +57,10 @@ def bgrl(
         and falls along a cosine. `pre_decay` is AdamW's.
       first_features: The share of the feature columns that the first view lacks, and so on.
     """
-    network: Any = Encoder([2 * embedding, embedding])
-    predictor: Any = _Predictor()
+    network = Encoder([2 * embedding, embedding])
+    predictor = _Predictor()
 
-    def learning_rate(epoch: Any) -> Array:
+    def learning_rate(epoch: chex.Numeric) -> Array:
         done = epoch / pre_epochs
         return pre_lr * jnp.where(done < 0.1, done / 0.1, _falling((done - 0.1) / 0.9))
 
@@ -85,8 +86,8 @@ def bgrl(
             return masked_mean(2 - jnp.sum(cosines, axis=1), node_mask(task.graph))
 
         value, gradients = jax.value_and_grad(loss)(state.learned)
-        updates, moments = adamw.update(gradients, state.optimiser, state.learned)
-        learned: Any = optax.apply_updates(state.learned, updates)
+        updates, moments = adamw.update(gradients, state.opt_state, state.learned)
+        learned: Params = optax.apply_updates(state.learned, updates)
         pull = (1 - momentum) * _falling(epoch / pre_epochs)
         target = optax.incremental_update(learned[0], state.target, pull)
         return _Bootstrap(learned, target, moments), {"bootstrap": value}

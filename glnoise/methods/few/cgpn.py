@@ -7,13 +7,13 @@ import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Scalar, Sparse, whole
-from glnoise.limits import Count, Positive, Weight
+from glnoise.graph import Sparse, full_hop
+from glnoise.limits import Count, Dropout, Positive, Weight, Width
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.pairs import Sample, info_nce
 from glnoise.methods.blocks.terms import given_label_loss, soft_cross_entropy
-from glnoise.methods.supervised import Params, Training, minimise
+from glnoise.methods.supervised import Training, minimise
 from glnoise.models import Linear, Model
 from glnoise.models.base import glorot, transform
 
@@ -23,8 +23,8 @@ _STEPS, _FEATURES_AFTER = 10, 7
 class PoissonPair(Model):
     """A Poisson branch that spreads the labels, and a GCN, on one learned attention matrix."""
 
-    hidden: int = 128
-    dropout: Scalar = 0.8
+    hidden: Width = 128
+    dropout: Dropout = 0.8
 
     training_defaults: ClassVar = {"lr": 0.1, "weight_decay": 0.01, "epochs": 500}
 
@@ -47,7 +47,7 @@ class PoissonPair(Model):
 
     @nn.nowrap
     def _attention(self, graph: GraphsTuple) -> Sparse:
-        hop, size = whole(graph), graph.nodes.shape[1]
+        hop, size = full_hop(graph), graph.nodes.shape[1]
         kernel = self.param("attention_kernel", glorot, (size, self.hidden))
         scorer = self.param("attention", glorot, (2 * self.hidden, 1)).reshape(2, -1).T
         as_target, as_source = transform(graph.nodes, kernel @ scorer).T
@@ -78,8 +78,7 @@ def cgpn(
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         (dropout_key, sample_key), others = jax.random.split(key), task.others
-        outputs = model.apply(params, task.graph, task.labels, True, rngs={"dropout": dropout_key})
-        u, g = jnp.asarray(outputs[0]), jnp.asarray(outputs[1])
+        u, g = model.apply(params, task.graph, task.labels, True, rngs={"dropout": dropout_key})
         p, sample = jax.nn.softmax(u), Sample.of(sample_key, others, negatives)
         return {
             "poisson": poisson_weight * given_label_loss(u, task),

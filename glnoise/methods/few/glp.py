@@ -3,15 +3,17 @@
 from jraph import GraphsTuple
 
 from glnoise import runtime
-from glnoise.graph import whole
+from glnoise.graph import full_hop
 from glnoise.graph.features import dense
 from glnoise.graph.filters import Filter, Strength, low_pass
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.networks import rows
 from glnoise.methods.blocks.terms import cross_entropy
-from glnoise.methods.supervised import Params, Training, minimise, with_dropout
+from glnoise.methods.supervised import Training, minimise, with_dropout
 from glnoise.models import MLP
+
+_Task = Task[Array, None, None]
 
 
 def glp(
@@ -20,9 +22,9 @@ def glp(
     """An MLP on features that `graph.filters.low_pass` has smoothed, once for a graph."""
 
     def smoothed(graph: GraphsTuple) -> Array:
-        return low_pass(whole(graph), dense(graph.nodes), filter, strength)
+        return low_pass(full_hop(graph), dense(graph.nodes), filter, strength)
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+    def terms(key: Array, params: Params, task: _Task, epoch: Array) -> Terms:
         ids, used = task.listed()
         logits = with_dropout(model, key, params, rows(task.prepared[ids]))
         weights = used * task.weights(model.num_classes)[ids]

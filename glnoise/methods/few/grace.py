@@ -1,32 +1,32 @@
 """GRACE (Zhu et al., 2020): a contrastive encoder, and a linear probe on it."""
 
 import functools
-from typing import Any
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import node_mask, views, whole
+from glnoise.graph import full_hop, node_mask, views
 from glnoise.limits import Count, Positive, Rate, Weight
-from glnoise.methods.base import Array, Method, Schedule, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Schedule, Task, Terms
 from glnoise.methods.blocks.networks import projection, with_side_outputs
 from glnoise.methods.blocks.pairs import Sample, info_nce
 from glnoise.methods.blocks.probe import probe
-from glnoise.methods.supervised import Params, Training
+from glnoise.methods.supervised import Training
 from glnoise.models import Linear
+from glnoise.models.base import Network
 
 
-class _Network(nn.Module):
+class _Network(Network):
     width: int
     prelu: bool
 
     @nn.compact
     def __call__(self, graph: GraphsTuple) -> tuple[Array, Array]:
         """The embeddings, and their projections."""
-        activation: Any = nn.PReLU(negative_slope_init=0.25) if self.prelu else nn.relu
-        h, propagate = graph.nodes, functools.partial(whole(graph).symmetric, self_loops=1)
+        activation: Callable = nn.PReLU(negative_slope_init=0.25) if self.prelu else nn.relu
+        h, propagate = graph.nodes, functools.partial(full_hop(graph).symmetric, self_loops=1)
         for index, width in enumerate((2 * self.width, self.width)):
             h = activation(Linear(width, name=f"layer{index}")(h, propagate))
         return h, projection(h, nn.elu)
@@ -64,7 +64,7 @@ def grace(
         keys, nodes = jax.random.split(key, 3), node_mask(task.graph)
         first = views.perturb(keys[0], task.graph, first_features, first_edges)
         second = views.perturb(keys[1], task.graph, second_features, second_edges)
-        u, v = (jnp.asarray(network.apply(params, view)[1]) for view in (first, second))
+        u, v = (network.apply(params, view)[1] for view in (first, second))
         sample = Sample.of(keys[2], nodes, negatives)
         return {"contrast": info_nce(u, v, nodes, sample, temperature, within_view=True)}
 

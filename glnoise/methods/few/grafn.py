@@ -1,7 +1,5 @@
 """GraFN (Lee, Oh, In, Lee, Hyun and Park, SIGIR 2022)."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
@@ -10,11 +8,17 @@ from glnoise.graph.features import unit_rows
 from glnoise.graph.segments import gather
 from glnoise.limits import Positive, Rate, Share, Weight
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.rounds import with_labels
 from glnoise.methods.blocks.terms import given_label_loss
-from glnoise.methods.supervised import Params, Training, descend
+from glnoise.methods.supervised import Training, descend
 from glnoise.models import NormalisedGCN
+
+ABLATIONS = {
+    "without label consistency": {"label_consistency": 0},
+    "without node consistency": {"node_consistency": 0},
+    "without either": {"label_consistency": 0, "node_consistency": 0},
+}
 
 
 def grafn(
@@ -43,8 +47,8 @@ def grafn(
 
     def encode(key: Array, params: Params, task: Task, rate: Rate) -> tuple[Array, Array]:
         view = views.perturb(key, task.graph, rate, rate)
-        outputs: Any = model.apply(params, view, method="with_embeddings")
-        return outputs[0], unit_rows(outputs[1])
+        logits, z = model.apply(params, view, method="with_embeddings")
+        return logits, unit_rows(z)
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
         (strong_key, weak_key, support_key), nodes = jax.random.split(key, 3), node_mask(task.graph)

@@ -6,9 +6,9 @@ import jax.numpy as jnp
 from glnoise.graph import node_mask
 from glnoise.limits import Depth, Positive, Weight
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.terms import given_label_loss, sharpened
-from glnoise.methods.supervised import Params, Training, descend, with_dropout
+from glnoise.methods.supervised import Training, descend, with_dropout
 from glnoise.models.grand import RandomPropagation
 
 

@@ -14,11 +14,13 @@ import jax.numpy as jnp
 
 from glnoise.graph import node_mask
 from glnoise.limits import Count, Share
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks import transitions
 from glnoise.methods.blocks.terms import soft_cross_entropy
-from glnoise.methods.supervised import Params, Training, descend, supervised, with_dropout
+from glnoise.methods.supervised import Training, descend, supervised, with_dropout
 from glnoise.models import Model
+
+_Task = Task[None, Array, None]
 
 
 def forward(
@@ -56,12 +58,12 @@ def _corrected(
     convert: Callable[[Array], Array],
     loss: Callable[[Array, Array, Array], Array],
 ) -> Method:
-    def setup(key: Array, task: Task) -> Array:
+    def setup(key: Array, task: _Task) -> Array:
         first = supervised(model, dataclasses.replace(training, epochs=pre_epochs))
         logits = first.logits(task.fit(key, first, task), task)
         return convert(transitions.from_anchors(logits, node_mask(task.graph), quantile))
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+    def terms(key: Array, params: Params, task: _Task, epoch: Array) -> Terms:
         logits = with_dropout(model, key, params, task.graph)
         return {"corrected": task.mean(loss(logits, task.labels, task.derived), model.num_classes)}
 

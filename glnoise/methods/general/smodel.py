@@ -4,10 +4,10 @@ import jax
 import jax.numpy as jnp
 
 from glnoise.limits import Epoch, Rate
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks import transitions
 from glnoise.methods.blocks.stages import pretrained_logits
-from glnoise.methods.supervised import Params, Training, minimise, with_dropout
+from glnoise.methods.supervised import Training, minimise, with_dropout
 from glnoise.models import Model
 
 

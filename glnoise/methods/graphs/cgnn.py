@@ -1,21 +1,19 @@
 """Consistent GNN (Yuan, Luo, Qin, Zhao, Ju and Zhang, ICASSP 2023)."""
 
-from typing import Any
-
 import flax.linen as nn
 import jax
 from jraph import GraphsTuple
 
-from glnoise.graph import node_mask, views, whole
+from glnoise.graph import full_hop, node_mask, views
 from glnoise.graph.features import unit_rows
 from glnoise.limits import Count, Epoch, Positive, Share, Weight
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.memory import remembering
 from glnoise.methods.blocks.networks import with_side_outputs
 from glnoise.methods.blocks.pairs import Sample, info_nce
 from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import at_label, given_label_loss, predicted_at
-from glnoise.methods.supervised import Descent, Params, Training, with_dropout
+from glnoise.methods.supervised import Training, TrainState, with_dropout
 from glnoise.models import Linear, Model
 from glnoise.runtime.batching import when
 
@@ -27,6 +25,9 @@ class _Embedded(Model):
     def __call__(self, graph: GraphsTuple, train: bool = False) -> tuple[Array, Array]:
         h = self.encoder(graph, train)
         return Linear(self.num_classes, fan_in=True, name="head")(h), h
+
+
+_Task = Task[None, None, Array]
 
 
 def cgnn(
@@ -53,7 +54,7 @@ def cgnn(
     warmup = fitted(warmup, training)
     network = _Embedded(model.num_classes, model.clone(num_classes=embedding))
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+    def terms(key: Array, params: Params, task: _Task, epoch: Array) -> Terms:
         keys, graph, nodes = jax.random.split(key, 5), task.graph, node_mask(task.graph)
         fewer_edges = views.drop_edges(keys[0], graph, 0.5, both_ways=True)
         fewer_features = views.mask_features(keys[1], graph, 0.5, columns=False)
@@ -65,10 +66,10 @@ def cgnn(
             "contrast": contrast * info_nce(u, v, nodes, sample, temperature, within_view=False),
         }
 
-    def correct(state: Descent, task: Task, epoch: Array) -> Array:
+    def correct(state: TrainState, task: _Task, epoch: Array) -> Array:
         def corrected() -> Array:
-            outputs: Any = network.apply(state.params, task.graph)
-            return overruled(outputs[0], outputs[1], task._replace(labels=task.memory), threshold)
+            logits, h = network.apply(state.params, task.graph)
+            return overruled(logits, h, task._replace(labels=task.memory), threshold)
 
         return when(epoch >= warmup, corrected, task.memory)
 
@@ -76,9 +77,9 @@ def cgnn(
     return remembering(method, lambda state, task: task.labels, before_step=correct)
 
 
-def overruled(logits: Array, h: Array, task: Task, threshold: Share) -> Array:
+def overruled(logits: Array, h: Array, task: _Task, threshold: Share) -> Array:
     """The training labels, each replaced by its neighbours' majority if they resemble the node."""
-    hop, directions = whole(task.graph), unit_rows(h)
+    hop, directions = full_hop(task.graph), unit_rows(h)
     classes = predicted_at(~task.train, logits, task.labels)
     one_hot = jax.nn.one_hot(classes, logits.shape[1])
     edges = hop.adjacency

@@ -1,7 +1,6 @@
 """Curriculum learning for node classification (Wei, Gong, Zhan, Du, Luo and Hu, WSDM 2023)."""
 
 import dataclasses
-from typing import Any
 
 import flax.linen as nn
 import jax
@@ -9,7 +8,7 @@ import jax.numpy as jnp
 from jax.scipy.special import entr
 from jraph import GraphsTuple
 
-from glnoise.graph import whole
+from glnoise.graph import full_hop
 from glnoise.graph.features import unit_rows
 from glnoise.limits import Count, Epoch, Share, Weight
 from glnoise.methods.base import Array, Method, Task
@@ -60,7 +59,7 @@ def clnode(
         stage = supervised(probe, dataclasses.replace(training, epochs=pre_epochs, patience=0))
         best = task.fit(key, stage, task)
         labels = predicted_at(task.others, stage.logits(best, task), task.labels)
-        h: Any = probe.apply(best.state.params, task.graph, method="embed")
+        h = probe.apply(best.state.params, task.graph, method="embed")
         return Syllabus(difficulty(h, labels, task, model.num_classes, global_weight))
 
     return curriculum(model, training, judge, pacing, start, ramp)
@@ -68,7 +67,7 @@ def clnode(
 
 def difficulty(h: Array, labels: Array, task: Task, classes: int, global_weight: Weight) -> Array:
     """From log-softmax embeddings `h`, and a given or predicted label for every node."""
-    around = whole(task.graph).mean(jax.nn.one_hot(labels, classes), self_loops=1.0)
+    around = full_hop(task.graph).mean(jax.nn.one_hot(labels, classes), self_loops=1.0)
     v = unit_rows(jnp.exp(h))
     likeness = v @ unit_rows(group_means(v, labels, classes)[0]).T
     typical = at_label(likeness, labels) / jnp.maximum(likeness.sum(axis=1), 1e-30)

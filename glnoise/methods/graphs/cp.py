@@ -7,12 +7,12 @@ from jraph import GraphsTuple
 from glnoise.graph import node_mask
 from glnoise.limits import Count, Weight
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.clustering import k_means
 from glnoise.methods.blocks.networks import with_side_outputs
 from glnoise.methods.blocks.node2vec import node2vec
 from glnoise.methods.blocks.terms import cross_entropy, given_label_loss
-from glnoise.methods.supervised import Params, Training, with_dropout
+from glnoise.methods.supervised import Training, with_dropout
 from glnoise.models import Linear, Model
 
 _NODES_PER_WALK = 20
@@ -27,6 +27,9 @@ class _TwoHeads(Model):
         h = self.encoder(graph, train)
         classes = Linear(self.num_classes, fan_in=True, name="head")(h)
         return classes, Linear(self.communities, fan_in=True, name="community_head")(h)
+
+
+_Task = Task[None, Array, None]
 
 
 def cp(
@@ -50,13 +53,13 @@ def cp(
     """
     network = _TwoHeads(model.num_classes, model.clone(num_classes=embedding), communities)
 
-    def setup(key: Array, task: Task) -> Array:
+    def setup(key: Array, task: _Task) -> Array:
         (walk_key, cluster_key), graph = jax.random.split(key), task.graph
         walks = -(-graph.nodes.shape[0] // _NODES_PER_WALK)
         embeddings = node2vec(walk_key, graph, steps=walk_steps, walks=walks)
         return k_means(cluster_key, embeddings, node_mask(graph), communities)
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+    def terms(key: Array, params: Params, task: _Task, epoch: Array) -> Terms:
         logits, community_logits = with_dropout(network, key, params, task.graph)
         among = node_mask(task.graph) if all_nodes else task.train
         community = masked_mean(cross_entropy(community_logits, task.derived), among)

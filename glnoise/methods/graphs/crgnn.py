@@ -9,11 +9,11 @@ from jraph import GraphsTuple
 
 from glnoise.graph import node_mask, views
 from glnoise.limits import Count, Positive, Rate, Weight
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.networks import projection, with_side_outputs
 from glnoise.methods.blocks.pairs import Sample, info_nce
 from glnoise.methods.blocks.terms import given_label_loss
-from glnoise.methods.supervised import Params, Training, with_dropout
+from glnoise.methods.supervised import Training, with_dropout
 from glnoise.models import Linear, Model
 
 

@@ -1,7 +1,7 @@
 """DnD-Net, "divide and denoise" (Ding et al., KDD 2024)."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,14 +9,15 @@ import optax
 from jraph import GraphsTuple
 
 from glnoise import runtime
-from glnoise.graph import Hop, whole
+from glnoise.graph import Hop, full_hop
 from glnoise.graph.features import dense, unit_rows
+from glnoise.graph.filters import power_iteration
 from glnoise.limits import Count, Positive, Share, Weight
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.networks import rows
 from glnoise.methods.blocks.terms import cross_entropy, given_label_loss, soft_cross_entropy
-from glnoise.methods.supervised import Params, Training, minimise, with_dropout
+from glnoise.methods.supervised import Training, minimise, with_dropout
 from glnoise.models import MLP
 
 _BLOCK = 128
@@ -32,6 +33,9 @@ class _Smoothed(NamedTuple):
 class _Clipped(Training):
     def optimiser(self) -> optax.GradientTransformation:
         return optax.chain(optax.clip_by_global_norm(1.0), super().optimiser())
+
+
+_Task = Task[_Smoothed, None, None]
 
 
 def dndnet(
@@ -66,9 +70,9 @@ def dndnet(
         `consistency` term is then left out, and the plain pass alone predicts.
     """
 
-    def init(key: Array, task: Task) -> Params:
+    def init(key: Array, task: _Task) -> Params:
         (network_key, own_key), x = jax.random.split(key), task.prepared.features
-        network: Any = model.init(network_key, rows(x))
+        network: Params = model.init(network_key, rows(x))
         for layer in network["params"].values():
             if "kernel" in layer and "bias" in layer:
                 # The authors bound a bias by the layer's outputs, not its inputs.
@@ -77,15 +81,15 @@ def dndnet(
         directions = jax.random.normal(own_key, chosen(x, task).shape, x.dtype)
         return {"network": network, "directions": directions}
 
-    def chosen(x: Array, task: Task) -> Array:
+    def chosen(x: Array, task: _Task) -> Array:
         return x if perturb_all else jnp.asarray(x)[task.listed().ids]
 
-    def perturbed(params: Params, task: Task) -> GraphsTuple:
+    def perturbed(params: Params, task: _Task) -> GraphsTuple:
         x = chosen(task.prepared.features, task)
         return rows(x + radius * jnp.sign(x) * unit_rows(params["directions"]))
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
-        keys, (x, similar), hop = jax.random.split(key), task.prepared, whole(task.graph)
+    def terms(key: Array, params: Params, task: _Task, epoch: Array) -> Terms:
+        keys, (x, similar), hop = jax.random.split(key), task.prepared, full_hop(task.graph)
         plain = with_dropout(model, keys[0], params["network"], rows(x))
         shaken = with_dropout(model, keys[1], params["network"], perturbed(params, task))
         log_p = jax.nn.log_softmax(jax.lax.stop_gradient(plain))
@@ -108,11 +112,11 @@ def dndnet(
             named["consistency"] = consistency * masked_mean(weights * losses, task.others)
         return named
 
-    def logits(params: Params, task: Task) -> Any:
-        plain: Any = model.apply(params["network"], rows(task.prepared.features))
+    def logits(params: Params, task: _Task) -> Array:
+        plain = model.apply(params["network"], rows(task.prepared.features))
         if not perturb_all:
             return plain
-        shaken: Any = model.apply(params["network"], perturbed(params, task))
+        shaken = model.apply(params["network"], perturbed(params, task))
         return plain_vote * plain + (1 - plain_vote) * shaken
 
     method = minimise(_Clipped(**vars(training)), init, terms, logits)
@@ -125,20 +129,17 @@ def dndnet(
 
 def _smoothed(graph: GraphsTuple, steps: int, restart: Share) -> _Smoothed:
     """Works on blocks of columns, since the messages of all F would take edges × F of memory."""
-    hop, x = whole(graph), dense(graph.nodes)
+    hop, x = full_hop(graph), dense(graph.nodes)
     edges, (size, width) = hop.adjacency, x.shape
 
     def propagate(dots: Array, block: Array) -> tuple[Array, Array]:
-        def step(_: Array, y: Array) -> Array:
-            return (1 - restart) * hop.symmetric(y, self_loops=1) + restart * block
-
-        y = jax.lax.fori_loop(0, steps, step, block)
+        y = power_iteration(lambda z: hop.symmetric(z, self_loops=1), block, restart, steps)
         return dots + edges.dots(y, y), y
 
     blocks = jnp.pad(x, ((0, 0), (0, -width % _BLOCK))).reshape(size, -1, _BLOCK).swapaxes(0, 1)
     dots, blocks = jax.lax.scan(propagate, jnp.zeros_like(edges.values), blocks)
     features = blocks.swapaxes(0, 1).reshape(size, -1)[:, :width]
-    # The hearing node's own length cancels in a weighted mean.
+    # The receiver's own length cancels in a weighted mean.
     lengths = edges.at_columns(jnp.maximum(jnp.linalg.norm(features, axis=1), 1e-8))
     weights = edges.values * jnp.maximum(dots, 0) / lengths
     return _Smoothed(features, Hop.over(edges.with_values(weights)))

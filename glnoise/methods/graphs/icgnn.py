@@ -2,25 +2,25 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Hop, Listed, node_mask, whole, with_hop
+from glnoise.graph import Hop, Listed, full_hop, node_mask, with_hop
 from glnoise.graph.features import cosines, unit_rows
+from glnoise.graph.filters import pagerank, power_iteration
 from glnoise.graph.segments import add_at, gather
 from glnoise.limits import Count, Positive, Rate, Share, Weight
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks import edge_prediction
-from glnoise.methods.blocks.diffusion import pagerank
 from glnoise.methods.blocks.mixture import lower_component
 from glnoise.methods.blocks.networks import init_each, with_hidden
 from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import at_label, sharpened, soft_cross_entropy
-from glnoise.methods.supervised import Params, Training, minimise, with_dropout
+from glnoise.methods.supervised import Training, minimise, with_dropout
 from glnoise.models import GCN
 
 _BLOCK = 256
@@ -32,28 +32,28 @@ class _Added(NamedTuple):
 
     Attributes:
       senders: `int32[m]`.
-      receivers: `int32[m, K]`, the nodes that hear each.
+      receivers: `int32[m, K]`, the nodes that each sends to.
       sent: `[m, K]`, with these weights.
-      heard: `[N, m]`, the weight with which each sender hears each node, or None.
+      received: `[N, m]`, the weight of the edge from each node to each sender, or None.
     """
 
     senders: Array
     receivers: Array
     sent: Array
-    heard: Array | None = None
+    received: Array | None = None
 
     def weighted(self, e: Array, threshold: Weight) -> "_Added":
         products = (gather(e, self.senders)[:, None] * gather(e, self.receivers)).sum(axis=2)
         added = self._replace(sent=self.sent * edge_prediction.thresholded(products, threshold))
-        if self.heard is None:
+        if self.received is None:
             return added
         weights = edge_prediction.weights(e, self.senders, threshold)
-        return added._replace(heard=self.heard * weights)
+        return added._replace(received=self.received * weights)
 
     def add_to(self, total: Array, x: Array) -> Array:
         messages = self.sent[..., None] * gather(x, self.senders)[:, None]
         total = add_at(total, self.receivers, messages)
-        return total if self.heard is None else add_at(total, self.senders, self.heard.T @ x)
+        return total if self.received is None else add_at(total, self.senders, self.received.T @ x)
 
 
 class _Fixed(NamedTuple):
@@ -63,6 +63,9 @@ class _Fixed(NamedTuple):
     given: Array
     structural: Array
     candidates: _Added
+
+
+_Task = Task[None, _Fixed, None]
 
 
 def icgnn(
@@ -90,8 +93,8 @@ def icgnn(
     Args:
       edge_hidden: The width of the edge predictor.
       edge_threshold: A lower predicted weight is zero.
-      candidates: So many of the other kind, labelled or not, may hear a node, by their features.
-        If `max_train` is lower, every node is heard by so many unlabelled ones instead.
+      candidates: A node may send to so many of the other kind, labelled or not, by their features.
+        If `max_train` is lower, every node sends to so many unlabelled ones instead.
       negatives: Non-edges a node, in the edge predictor's loss.
       reconstruction: The weight of that loss.
       damping: The chance that PageRank's walk goes on.
@@ -108,24 +111,24 @@ def icgnn(
     """
     encoder, warmup = edge_prediction.encoder(edge_hidden), fitted(warmup, training)
 
-    def setup(key: Array, task: Task) -> _Fixed:
-        listed, hop = task.listed(), whole(task.graph)
+    def setup(key: Array, task: _Task) -> _Fixed:
+        listed, hop = task.listed(), full_hop(task.graph)
         given = jax.nn.one_hot(task.labels, model.num_classes)
-        diffuse = functools.partial(pagerank, hop, damping=damping, iterations=4 * iterations)
+        diffuse = functools.partial(pagerank, hop, alpha=1 - damping, steps=4 * iterations)
         structural = _contradiction(given, diffuse, diffuse)[listed.ids]
         given = given[listed.ids] * listed.used[:, None]
         return _Fixed(listed, given, structural, _candidates(task, candidates))
 
-    def init(key: Array, task: Task) -> Params:
+    def init(key: Array, task: _Task) -> Params:
         return init_each(key, task.graph, encoder=encoder, classifier=model)
 
-    def augment(params: Params, task: Task) -> tuple[Array, GraphsTuple]:
+    def augment(params: Params, task: _Task) -> tuple[Array, GraphsTuple]:
         e = unit_rows(encoder.apply(params["encoder"], task.graph))
-        added: Any = task.derived.candidates.weighted(e, edge_threshold)
+        added = task.derived.candidates.weighted(e, edge_threshold)
         return e, edge_prediction.linked(task.graph, added)
 
-    def clean_chances(params: Params, e: Array, task: Task, epoch: Array) -> Array:
-        (listed, given, structural, _), edges = task.derived, whole(task.graph).adjacency
+    def clean_chances(params: Params, e: Array, task: _Task, epoch: Array) -> Array:
+        (listed, given, structural, _), edges = task.derived, full_hop(task.graph).adjacency
         # The hidden vectors come from the given edges alone, under their predicted weights.
         weights = edges.values * edge_prediction.thresholded(edges.dots(e, e), edge_threshold)
         graph = with_hop(task.graph, Hop.over(edges.with_values(weights)))
@@ -135,11 +138,11 @@ def icgnn(
         share = 0.5 + (attribute_weight - 0.5) * jnp.maximum(epoch / warmup, 1)
         return lower_component(share * attribute + (1 - share) * structural, given > 0, 0.99)
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+    def terms(key: Array, params: Params, task: _Task, epoch: Array) -> Terms:
         (e, graph), ((ids, used), given, *_) = augment(params, task), task.derived
         logits = with_dropout(model, key, params["classifier"], graph)
         p = jax.nn.softmax(jax.lax.stop_gradient(logits))
-        spread = pagerank(whole(task.graph), p, damping, iterations)
+        spread = pagerank(full_hop(task.graph), p, 1 - damping, iterations)
         targets = jnp.where(temperature == 1, spread, sharpened(spread, temperature))
 
         chances = clean_chances(*jax.lax.stop_gradient((params, e)), task, epoch)
@@ -157,13 +160,13 @@ def icgnn(
             "edges": reconstruction * edge_prediction.reconstruction(e, task.graph, negatives),
         }
 
-    def logits(params: Params, task: Task) -> Any:
+    def logits(params: Params, task: _Task) -> Array:
         return model.apply(params["classifier"], augment(params, task)[1])
 
     return minimise(training, init, terms, logits)._replace(setup=setup, warmup=warmup)
 
 
-def _candidates(task: Task, count: int) -> _Added:
+def _candidates(task: _Task, count: int) -> _Added:
     listed, x = task.listed(), task.graph.nodes
     is_short = len(listed.ids) < count
     ids, used = Listed(jnp.arange(x.shape[0]), node_mask(task.graph)) if is_short else listed
@@ -178,8 +181,8 @@ def _candidates(task: Task, count: int) -> _Added:
     sent = used[:, None] & task.others[receivers] & (receivers != ids[:, None])
     if is_short:
         return _Added(ids, receivers, sent)
-    heard = edge_prediction.most_similar(cosines(x, ids), task.others[:, None] & used, count)
-    return _Added(ids, receivers, sent, heard)
+    received = edge_prediction.most_similar(cosines(x, ids), task.others[:, None] & used, count)
+    return _Added(ids, receivers, sent, received)
 
 
 def _contradiction(given: Array, diffuse: _Product, transposed: _Product) -> Array:
@@ -204,9 +207,7 @@ def _among_similar(h: Array, given: Array, count: int, damping: Rate, iterations
 
     def diffusion(product: _Product) -> _Product:
         # This graph is directed, so Chebyshev's iteration need not converge on it.
-        return lambda x: jax.lax.fori_loop(
-            0, iterations, lambda _, y: damping * product(y) + (1 - damping) * x, x
-        )
+        return lambda x: power_iteration(product, x, 1 - damping, iterations)
 
     scores = _contradiction(given, diffusion(walk), diffusion(walk_back))
     scores = jnp.where(used, scores - jnp.where(used, scores, jnp.inf).min(), 0)

@@ -1,6 +1,6 @@
 """Noise-resistant GNN (Dai, Aggarwal and Wang, KDD 2021)."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,13 +10,13 @@ from glnoise.graph import Links, Listed, node_mask
 from glnoise.graph.features import cosines
 from glnoise.limits import Count, Share, Weight
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks import edge_prediction
 from glnoise.methods.blocks.edge_prediction import linked
 from glnoise.methods.blocks.memory import remembering
 from glnoise.methods.blocks.networks import init_each
 from glnoise.methods.blocks.terms import given_label_loss
-from glnoise.methods.supervised import Descent, Params, Training, minimise, with_dropout
+from glnoise.methods.supervised import Training, TrainState, minimise, with_dropout
 from glnoise.models import GCN
 
 
@@ -26,6 +26,9 @@ class _Candidates(NamedTuple):
     listed: Listed
     shares: Array
     shuffled: Array
+
+
+_Task = Task[None, _Candidates, Array]
 
 
 def nrgnn(
@@ -56,7 +59,7 @@ def nrgnn(
     """
     encoder = edge_prediction.encoder(edge_hidden)
 
-    def setup(key: Array, task: Task) -> _Candidates:
+    def setup(key: Array, task: _Task) -> _Candidates:
         listed, graph = task.listed(), task.graph
         allowed = listed.used & node_mask(graph)[:, None]
         near = edge_prediction.most_similar(cosines(graph.nodes, listed.ids), allowed, candidates)
@@ -65,31 +68,31 @@ def nrgnn(
         shares = near.at[listed.ids].add(jnp.maximum(within, within.T) / 2 - within)
         return _Candidates(listed, shares, jax.random.permutation(key, len(near)))
 
-    def init(key: Array, task: Task) -> Params:
+    def init(key: Array, task: _Task) -> Params:
         return init_each(key, task.graph, encoder=encoder, miner=model, classifier=model)
 
-    def is_confident(task: Task) -> Array:
+    def is_confident(task: _Task) -> Array:
         return task.others & (task.memory.max(axis=1) > confidence)
 
-    def label_links(e: Array, task: Task) -> Links:
+    def label_links(e: Array, task: _Task) -> Links:
         listed, shares, _ = task.derived
         weights = shares * edge_prediction.weights(e, listed.ids, edge_threshold)
         return Links(listed.ids, weights, weights)
 
-    def pseudo_links(e: Array, task: Task) -> Links:
+    def pseudo_links(e: Array, task: _Task) -> Links:
         shuffled, confident = task.derived.shuffled, is_confident(task)
         sample = Listed.of(confident[shuffled], min(pseudo_sources, len(e)))
         ids, scale = shuffled[sample.ids], confident.sum() / jnp.maximum(sample.used.sum(), 1)
-        hears = task.others[:, None] & sample.used & (jnp.arange(len(e))[:, None] != ids)
-        return Links(ids, hears * scale * edge_prediction.weights(e, ids, edge_threshold))
+        receives = task.others[:, None] & sample.used & (jnp.arange(len(e))[:, None] != ids)
+        return Links(ids, receives * scale * edge_prediction.weights(e, ids, edge_threshold))
 
-    def graphs(params: Params, task: Task) -> tuple[Any, GraphsTuple, GraphsTuple]:
-        e: Any = encoder.apply(params["encoder"], task.graph)
+    def graphs(params: Params, task: _Task) -> tuple[Array, GraphsTuple, GraphsTuple]:
+        e = encoder.apply(params["encoder"], task.graph)
         to_labels = label_links(e, task)
         to_both = linked(task.graph, to_labels, pseudo_links(e, task))
         return e, linked(task.graph, to_labels), to_both
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+    def terms(key: Array, params: Params, task: _Task, epoch: Array) -> Terms:
         e, miner_graph, graph = graphs(params, task)
         miner_key, classifier_key = jax.random.split(key)
         mined = with_dropout(model, miner_key, params["miner"], miner_graph)
@@ -102,18 +105,18 @@ def nrgnn(
             "pseudo": pseudo * masked_mean(-(task.memory * log_p).sum(axis=1), is_confident(task)),
         }
 
-    def mine(params: Params, task: Task) -> Any:
-        e: Any = encoder.apply(params["encoder"], task.graph)
+    def mine(params: Params, task: _Task) -> Array:
+        e = encoder.apply(params["encoder"], task.graph)
         return model.apply(params["miner"], linked(task.graph, label_links(e, task)))
 
-    def heads(params: Params, task: Task) -> Array:
-        logits: Any = model.apply(params["classifier"], graphs(params, task)[2])
-        return jnp.stack([logits, mine(params, task)])
+    def heads(params: Params, task: _Task) -> Array:
+        mined = mine(params, task)
+        return jnp.stack([model.apply(params["classifier"], graphs(params, task)[2]), mined])
 
-    def soft_labels(state: Descent, task: Task) -> Array:
+    def soft_labels(state: TrainState, task: _Task) -> Array:
         return jax.nn.softmax(mine(state.params, task))
 
-    def refresh(state: Descent, task: Task, improved: Array) -> Array:
+    def refresh(state: TrainState, task: _Task, improved: Array) -> Array:
         return jnp.where(improved[1], soft_labels(state, task), task.memory)
 
     method = minimise(training, init, terms, heads)._replace(setup=setup)

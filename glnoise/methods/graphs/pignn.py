@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax.nn import softplus
 
-from glnoise.graph import node_mask, whole
+from glnoise.graph import full_hop, node_mask
 from glnoise.graph.segments import gather
 from glnoise.limits import Count, Epoch, Weight
 from glnoise.methods.base import Array, Method, Task, Terms
@@ -34,7 +34,7 @@ def pignn(
     warmup = fitted(warmup, training)
 
     def terms(key: Array, logits: Array, estimate: Array, task: Task, epoch: Array) -> Terms:
-        edges, nodes = whole(task.graph).adjacency, node_mask(task.graph)
+        edges, nodes = full_hop(task.graph).adjacency, node_mask(task.graph)
         sample = Sample.of(key, nodes, negatives)
         is_linked = (edges.values != 0) & edges.at_rows(nodes * 1.0).astype(bool)
         size = jnp.sum(nodes, dtype=jnp.float32)

@@ -1,6 +1,6 @@
 """Resurrecting label propagation (Cheng, Shan, Shen, Li, Luo and Li, KDD 2024)."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,7 @@ from glnoise.limits import Count, Share
 from glnoise.methods.base import Array, Method, Schedule, Task, Terms
 from glnoise.methods.blocks import ranking
 from glnoise.methods.blocks.terms import given_label_loss, predicted_at
-from glnoise.methods.supervised import Descent, Training, supervised
+from glnoise.methods.supervised import Training, TrainState, supervised
 from glnoise.models.glognn import GloGNN
 from glnoise.runtime.batching import when, where
 
@@ -17,8 +17,8 @@ from glnoise.runtime.batching import when, where
 class _Round(NamedTuple):
     """The latest round's network, the best so far, the working labels, and the trusted nodes."""
 
-    latest: Descent
-    best: Descent
+    latest: TrainState
+    best: TrainState
     labels: Array
     trusted: Array
 
@@ -55,8 +55,8 @@ def r2lp(
         )
 
     def promote(state: _Round, task: Task) -> tuple[Array, Array]:
-        outputs: Any = model.apply(state.best.params, task.graph, mutable="intermediates")
-        h, [first] = outputs[0], outputs[1]["intermediates"]["first"]
+        h, seen = model.apply(state.best.params, task.graph, mutable="intermediates")
+        [first] = seen["intermediates"]["first"]
         noisy = task.train & ~state.trusted
         weights = jnp.where(state.trusted, trusted_weight, (1 - trusted_weight) * noisy_weight)
         scores = weights[:, None] * jax.nn.one_hot(state.labels, model.num_classes)

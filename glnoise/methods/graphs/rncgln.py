@@ -1,25 +1,25 @@
 """Robust node classification under graph and label noise (Zhu et al., AAAI 2024)."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
 from glnoise import runtime
-from glnoise.graph import node_mask, whole
+from glnoise.graph import full_hop, node_mask
 from glnoise.graph.features import unit_rows
 from glnoise.graph.segments import gather
 from glnoise.limits import Count, Depth, Epoch, Share, Weight
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.memory import remembering
 from glnoise.methods.blocks.networks import with_side_outputs
 from glnoise.methods.blocks.pairs import Sample
 from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.ranking import count_of
 from glnoise.methods.blocks.terms import soft_cross_entropy
-from glnoise.methods.supervised import Descent, Params, Training, with_dropout
+from glnoise.methods.supervised import Training, TrainState, with_dropout
 from glnoise.models.transformer import Transformer
 from glnoise.runtime.batching import when
 
@@ -33,6 +33,9 @@ class _Beliefs(NamedTuple):
     trained: Array
     pair_weights: Array
     epoch: Array
+
+
+_Task = Task[tuple[Array, Array], None, _Beliefs]
 
 
 def rncgln(
@@ -66,11 +69,11 @@ def rncgln(
     """
     warmup = fitted(warmup, training)
 
-    def first(state: Descent, task: Task) -> _Beliefs:
+    def first(state: TrainState, task: _Task) -> _Beliefs:
         given = jax.nn.one_hot(task.labels, model.num_classes)
         return _Beliefs(given, task.train, task.prepared[0], jnp.int32(0))
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+    def terms(key: Array, params: Params, task: _Task, epoch: Array) -> Terms:
         (dropout_key, sample_key), nodes = jax.random.split(key), node_mask(task.graph)
         logits, h = with_dropout(model, dropout_key, params, task.graph)
         h, (ids, weights) = unit_rows(h), Sample.of(sample_key, nodes, anchors)
@@ -86,7 +89,7 @@ def rncgln(
             "contrast": -contrast * masked_mean(jnp.log(shares + 1e-8), weights > 0),
         }
 
-    def renew(logits: Array, h: Array, task: Task) -> _Beliefs:
+    def renew(logits: Array, h: Array, task: _Task) -> _Beliefs:
         old, p = task.memory, jax.nn.softmax(logits)
         hard = jax.nn.one_hot(p.argmax(axis=1), model.num_classes)
         targets = jnp.where(p.max(axis=1, keepdims=True) >= hard_confidence, hard, p)
@@ -99,9 +102,8 @@ def rncgln(
             old.epoch,
         )
 
-    def self_train(state: Descent, task: Task, improved: Array) -> _Beliefs:
-        outputs: Any = model.apply(state.params, task.graph)
-        logits, h = outputs
+    def self_train(state: TrainState, task: _Task, improved: Array) -> _Beliefs:
+        logits, h = model.apply(state.params, task.graph)
         is_due = improved[0] & (task.memory.epoch > warmup)
         return when(is_due, lambda: renew(logits, h, task), task.memory)
 
@@ -123,7 +125,7 @@ def strongest_pairs(graph: GraphsTuple, order: int, count: int) -> tuple[Array, 
         def of_rows(start: Array) -> tuple[Array, Array]:
             block = jax.nn.one_hot(start + jnp.arange(_ROWS_AT_ONCE), size, axis=0)
             for _ in range(order):
-                block = whole(graph).symmetric(block, self_loops=1)
+                block = full_hop(graph).symmetric(block, self_loops=1)
             return jax.lax.top_k(block.T, min(count, size))
 
         values, columns = jax.lax.map(of_rows, jnp.arange(0, size, _ROWS_AT_ONCE))
@@ -132,7 +134,7 @@ def strongest_pairs(graph: GraphsTuple, order: int, count: int) -> tuple[Array, 
     return tabulate(graph)
 
 
-def _pruned(h: Array, task: Task, kept_share: Share) -> Array:
+def _pruned(h: Array, task: _Task, kept_share: Share) -> Array:
     partners = task.prepared[1]
     cosines = jax.lax.map(lambda column: (h * h[column]).sum(axis=1), partners.T).T
     weights = cosines * task.memory.pair_weights * (partners != jnp.arange(len(h))[:, None])

@@ -1,23 +1,23 @@
 """Robust training by noise governance (Qian et al., WSDM 2023)."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise.graph import Hop, Links, whole
+from glnoise.graph import Hop, Links, full_hop
 from glnoise.graph.features import cosines, unit_rows
 from glnoise.limits import Count, Share, Weight
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks import edge_prediction, ranking
 from glnoise.methods.blocks.edge_prediction import linked
 from glnoise.methods.blocks.networks import both_with_dropout, init_each
 from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import confidence, cross_entropy, soft_cross_entropy, symmetric_kl
-from glnoise.methods.supervised import Params, Training, minimise
+from glnoise.methods.supervised import Training, minimise
 from glnoise.models import GCN
 
 
@@ -35,6 +35,9 @@ class _Verdict(NamedTuple):
         sureness = confidence(first) * confidence(second)
         loss = cross_entropy(first, label) + cross_entropy(second, label)
         return cls(label == second.argmax(axis=1), label, sureness, loss)
+
+
+_Task = Task[None, Links, None]
 
 
 def rtgnn(
@@ -67,7 +70,7 @@ def rtgnn(
     """
     encoder, ramp = edge_prediction.encoder(edge_hidden), fitted(ramp, training)
 
-    def setup(key: Array, task: Task) -> Links:
+    def setup(key: Array, task: _Task) -> Links:
         listed = task.listed()
         allowed = task.others[:, None] & listed.used
         similarities = cosines(task.graph.nodes, listed.ids)
@@ -76,23 +79,24 @@ def rtgnn(
         outward = edge_prediction.most_similar(similarities.T, allowed.T, candidates).T
         return Links(listed.ids, outward & is_new, inward & is_new)
 
-    def init(key: Array, task: Task) -> Params:
+    def init(key: Array, task: _Task) -> Params:
         return init_each(key, task.graph, encoder=encoder, first=model, second=model)
 
-    def augment(params: Params, task: Task) -> tuple[Array, GraphsTuple]:
+    def augment(params: Params, task: _Task) -> tuple[Array, GraphsTuple]:
         e = unit_rows(encoder.apply(params["encoder"], task.graph))
         ids, outward, inward = task.derived
+        assert inward is not None
         weights = edge_prediction.weights(e, ids, edge_threshold)
         return e, linked(task.graph, Links(ids, outward * weights, inward * weights))
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+    def terms(key: Array, params: Params, task: _Task, epoch: Array) -> Terms:
         e, graph = augment(params, task)
         first, second = both_with_dropout(model, key, params, graph)
         verdict, gap = _Verdict.of(first, second), agreement * symmetric_kl(first, second)
         losses = cross_entropy(first, task.labels) + cross_entropy(second, task.labels)
         governed = _govern(losses, verdict, task, ranking.progress(epoch, ramp), doubtful_weight)
         confident = task.others & verdict.agree & (verdict.sureness > confidence**2)
-        around = _neighbour_gap(whole(graph), first) + _neighbour_gap(whole(graph), second)
+        around = _neighbour_gap(full_hop(graph), first) + _neighbour_gap(full_hop(graph), second)
         return {
             "labels": task.mean(jnp.where(epoch > 0, governed + gap, losses), model.num_classes),
             "pseudo": masked_mean(verdict.loss + gap, confident),
@@ -100,15 +104,15 @@ def rtgnn(
             "neighbours": agreement * masked_mean(around, task.train),
         }
 
-    def mean_prediction(params: Params, task: Task) -> Array:
+    def mean_prediction(params: Params, task: _Task) -> Array:
         graph = augment(params, task)[1]
-        logits: Any = [model.apply(params[peer], graph) for peer in ("first", "second")]
+        logits = [model.apply(params[peer], graph) for peer in ("first", "second")]
         return jnp.logaddexp(*map(jax.nn.log_softmax, logits)) - math.log(2)
 
     return minimise(training, init, terms, mean_prediction)._replace(setup=setup, warmup=ramp // 2)
 
 
-def _govern(losses: Array, verdict: _Verdict, task: Task, done: Array, doubtful: Weight) -> Array:
+def _govern(losses: Array, verdict: _Verdict, task: _Task, done: Array, doubtful: Weight) -> Array:
     """Each training node's loss, once a share `done` of the training has passed."""
     below_mean = task.train & (losses < masked_mean(losses, task.train))
     count = jnp.maximum(ranking.count_of(task.train, 1 - done / 2), below_mean.sum())
@@ -120,7 +124,7 @@ def _govern(losses: Array, verdict: _Verdict, task: Task, done: Array, doubtful:
 
 
 def _neighbour_gap(hop: Hop, logits: Array) -> Array:
-    """For each node i, the weighted mean of KL(pⱼ‖pᵢ) over the nodes j that it hears."""
+    """For each node i, the weighted mean of KL(pⱼ‖pᵢ) over its senders j."""
     p = jax.nn.softmax(logits)
     columns = jnp.column_stack([p, soft_cross_entropy(logits, p)])
     means = jax.lax.stop_gradient(hop.mean(columns))

@@ -3,10 +3,10 @@
 import jax
 import jax.numpy as jnp
 
-from glnoise.graph import node_mask, whole
+from glnoise.graph import full_hop, node_mask
+from glnoise.graph.filters import pagerank
 from glnoise.limits import Count, Epoch, Rate, Share
 from glnoise.methods.base import Array, Method, Task
-from glnoise.methods.blocks.diffusion import pagerank
 from glnoise.methods.blocks.phases import Phase
 from glnoise.methods.blocks.ranking import Pacing
 from glnoise.methods.blocks.stages import Syllabus, curriculum, pretrained_logits
@@ -50,7 +50,7 @@ def tss(
 def betweenness(task: Task, num_classes: int, damping: Rate, iterations: int) -> Array:
     """Class-conditional betweenness centrality, each class scaled by its range, summed."""
     listed, nodes = task.listed(), node_mask(task.graph)[:, None]
-    reach = pagerank(whole(task.graph), listed.one_hot(len(nodes)), damping, iterations)
+    reach = pagerank(full_hop(task.graph), listed.one_hot(len(nodes)), 1 - damping, iterations)
     labels = task.labels[listed.ids]
     differ = (labels[:, None] != labels) & listed.used[:, None] & listed.used
     through = reach * (reach @ jnp.where(differ, 1 / (reach[listed.ids] + 1e-16), 0))

@@ -9,12 +9,14 @@ from glnoise.graph.segments import gather
 from glnoise.graph.walks import Walker
 from glnoise.limits import Count, Epoch, Share, Weight
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.networks import with_hidden
 from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import at_label, cross_entropy, predicted_at
-from glnoise.methods.supervised import Params, Training, descend, with_dropout
+from glnoise.methods.supervised import Training, descend, with_dropout
 from glnoise.models import GCN
+
+_Task = Task[None, tuple[Listed, Walker], None]
 
 
 def unionnet(
@@ -36,10 +38,10 @@ def unionnet(
     """
     warmup = fitted(warmup, training)
 
-    def setup(key: Array, task: Task) -> tuple[Listed, Walker]:
+    def setup(key: Array, task: _Task) -> tuple[Listed, Walker]:
         return task.listed(), Walker.on(task.graph)
 
-    def vote(key: Array, params: Params, task: Task) -> Array:
+    def vote(key: Array, params: Params, task: _Task) -> Array:
         listed, walker = task.derived
         logits, h = with_hidden(model, params, task.graph)
         voters = walker.walk(key, listed.ids, walk_length)
@@ -47,7 +49,7 @@ def unionnet(
         classes = predicted_at(~task.train, logits, task.labels)[voters]
         return (say[..., None] * jax.nn.one_hot(classes, model.num_classes)).sum(axis=1)
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+    def terms(key: Array, params: Params, task: _Task, epoch: Array) -> Terms:
         (ids, used), (walk_key, dropout_key) = task.derived[0], jax.random.split(key)
         votes = jax.lax.stop_gradient(vote(walk_key, params, task))
         logits = gather(with_dropout(model, dropout_key, params, task.graph), ids)

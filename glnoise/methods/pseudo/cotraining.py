@@ -6,16 +6,18 @@ import numpy as np
 import scipy.sparse.csgraph
 from jraph import GraphsTuple
 
-from glnoise.graph import Hop, whole
+from glnoise.graph import Hop, full_hop
 from glnoise.graph.layout import on_host
 from glnoise.limits import Count, Positive
-from glnoise.methods.base import Array, Method, Task, Terms
+from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.clustering import group_means
 from glnoise.methods.blocks.quotas import best_of_each, quotas
 from glnoise.methods.blocks.rounds import with_labels
 from glnoise.methods.blocks.terms import soft_cross_entropy
-from glnoise.methods.supervised import Params, Training, descend, with_dropout
+from glnoise.methods.supervised import Training, descend, with_dropout
 from glnoise.models import Model
+
+_Task = Task[Array, Array, None]
 
 
 def cotraining(
@@ -28,13 +30,13 @@ def cotraining(
       iterations: The most steps of the solver.
     """
 
-    def setup(key: Array, task: Task) -> Array:
+    def setup(key: Array, task: _Task) -> Array:
         given = jax.nn.one_hot(task.labels, model.num_classes)
-        scores = absorbed(whole(task.graph), task.prepared, given, absorption, iterations)
+        scores = absorbed(full_hop(task.graph), task.prepared, given, absorption, iterations)
         eligible = task.others[:, None] & (scores > 0)
         return given + best_of_each(scores, eligible, quotas(task, model.num_classes))
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+    def terms(key: Array, params: Params, task: _Task, epoch: Array) -> Terms:
         losses = soft_cross_entropy(with_dropout(model, key, params, task.graph), task.derived)
         labels = jnp.where(task.derived.any(axis=1), task.derived.argmax(axis=1), -1)
         return {"supervised": with_labels(task, labels).mean(losses, model.num_classes)}

@@ -1,23 +1,35 @@
 """Cautious pseudo labeling (Wang, Li, Liu, Cheng, Rong, Wang and Tsung, NeurIPS 2023)."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
 
-from glnoise import graph as graphs
-from glnoise.graph import features, views
+from glnoise.graph import dropout, features, node_ids, node_mask
+from glnoise.graph.views import drop_edges
 from glnoise.limits import Count, Rate, Weight
-from glnoise.methods.base import Array, Method, Round, Task
-from glnoise.methods.blocks import ranking
-from glnoise.methods.blocks.rounds import Taught, best_round, from_snapshot, unlabelled
-from glnoise.methods.blocks.terms import confidence, predicted_at
-from glnoise.methods.supervised import Params, Training
+from glnoise.methods.base import Array, Method, Params, Round, Task
+from glnoise.methods.blocks.ranking import smallest
+from glnoise.methods.blocks.rounds import Rounds, best_round, from_snapshot, unlabelled
+from glnoise.methods.blocks.terms import confidence, dissent, predicted_at
+from glnoise.methods.recipes import view_ablations
+from glnoise.methods.supervised import Training
 from glnoise.models import Model
 from glnoise.models.base import is_off
 from glnoise.runtime.batching import run_by_run
+
+ABLATIONS = view_ablations(
+    view_features="feature dropout", view_edges="edge dropout", view_noise="noise"
+)
+
+
+class _Teacher(NamedTuple):
+    """The latest round, and its network's `[N, C]` logits as a mean over the views."""
+
+    round: Round
+    mean_logits: Array
 
 
 def cpl(
@@ -43,52 +55,41 @@ def cpl(
       view_noise: A third adds uniform noise, up to half this many standard deviations.
       cautious: If false, nodes are drawn at random. That is the control.
     """
-    first, fit = from_snapshot(model, training, pre_epochs)
 
-    def on_views(key: Array, params: Params, task: Task) -> Iterator[Any]:
-        keys, graph = jax.random.split(key, 3), task.graph
-        if not is_off(view_features):
-            x = graphs.dropout(keys[0], graph.nodes, view_features, graphs.node_ids(graph))
-            yield model.apply(params, graph._replace(nodes=x))
-        if not is_off(view_edges):
-            yield model.apply(params, views.drop_edges(keys[1], graph, view_edges, both_ways=False))
-        if not is_off(view_noise):
-            # Side by side, each run would hold dense features of its own.
-            yield run_by_run(lambda: model.apply(params, noisy(keys[2], graph, task.prepared)))
+    def begin(key: Array, task: Task) -> Rounds[_Teacher]:
+        graph, dense = task.graph, features.dense(task.graph.nodes)
+        snapshot, retrain = from_snapshot(key, model, training, task, pre_epochs)
 
-    def noisy(key: Array, graph: GraphsTuple, x: Array) -> GraphsTuple:
-        height = view_noise / 2 * jnp.std(x, where=graphs.node_mask(graph)[:, None])
-        return graph._replace(nodes=x + height * jax.random.uniform(key, x.shape))
+        def on_views(key: Array, params: Params) -> Iterator[Array]:
+            keys = jax.random.split(key, 3)
+            if not is_off(view_features):
+                x = dropout(keys[0], graph.nodes, view_features, node_ids(graph))
+                yield model.apply(params, graph._replace(nodes=x))
+            if not is_off(view_edges):
+                yield model.apply(params, drop_edges(keys[1], graph, view_edges, both_ways=False))
+            if not is_off(view_noise):
+                # Side by side, each run would hold dense features of its own.
+                yield run_by_run(lambda: model.apply(params, with_noise(keys[2])))
 
-    def consult(key: Array, params: Params, logits: Array, task: Task) -> tuple[Array, Array]:
-        """The mean logits over all views, and the nodes on which some view dissents."""
-        every = jnp.stack([logits, *on_views(key, params, task)])
-        return every.mean(axis=0), (every.argmax(axis=2) != logits.argmax(axis=1)).any(axis=0)
+        def with_noise(key: Array) -> GraphsTuple:
+            height = view_noise / 2 * jnp.std(dense, where=node_mask(graph)[:, None])
+            return graph._replace(nodes=dense + height * jax.random.uniform(key, dense.shape))
 
-    def start(key: Array, task: Task) -> Taught:
-        taught = first(key, task)
-        record = taught.record._replace(floor=jnp.ones(()), dissent=jnp.zeros_like(task.train))
-        return Taught(taught.params, record, (taught.extra, record.logits))
+        def learn(key: Array, teacher: _Teacher) -> _Teacher:
+            fit_key, view_key = jax.random.split(key)
+            latest = retrain(fit_key, teacher.round)
+            views = jnp.stack([latest.logits, *on_views(view_key, latest.params)])
+            return _Teacher(latest._replace(dissent=dissent(views.argmax(axis=2))), views.mean(0))
 
-    def relabel(key: Array, taught: Taught, task: Task) -> Taught:
-        record, (_, averaged) = taught.record, taught.extra
-        sureness, is_free = confidence(averaged), unlabelled(record.labels, task)
-        scores = -sureness if cautious else jax.random.uniform(key, sureness.shape)
-        added = ranking.smallest(scores, is_free, jnp.asarray(per_round))
-        labels = predicted_at(added, averaged, record.labels)
-        floor = jnp.minimum(record.floor, jnp.where(added, sureness, 1).min())
-        return taught._replace(record=record._replace(labels=labels, floor=floor))
+        def relabel(key: Array, teacher: _Teacher) -> _Teacher:
+            latest, sureness = teacher.round, confidence(teacher.mean_logits)
+            scores = -sureness if cautious else jax.random.uniform(key, sureness.shape)
+            added = smallest(scores, unlabelled(latest.labels, task), jnp.asarray(per_round))
+            labels = predicted_at(added, teacher.mean_logits, latest.labels)
+            floor = sureness.min(where=added, initial=latest.floor)
+            return teacher._replace(round=latest._replace(labels=labels, floor=floor))
 
-    def learn(key: Array, taught: Taught, task: Task) -> Taught:
-        (fit_key, view_key), snapshot = jax.random.split(key), taught.extra[0]
-        params, record, _ = fit(fit_key, taught._replace(extra=snapshot), task)
-        averaged, dissent = consult(view_key, params, record.logits, task)
-        return Taught(params, record._replace(dissent=dissent), (snapshot, averaged))
+        first = snapshot._replace(floor=jnp.ones(()), dissent=jnp.zeros_like(task.train))
+        return Rounds(_Teacher(first, first.logits), relabel, learn)
 
-    method: Any = best_round(start, relabel, learn, rounds, training.select, unlabelled)
-
-    def setup(key: Array, task: Task) -> Round:
-        # The features are made dense once, not in every round.
-        return method.setup(key, task._replace(prepared=features.dense(task.graph.nodes)))
-
-    return method._replace(setup=setup)
+    return best_round(begin, rounds, training.select, unlabelled)

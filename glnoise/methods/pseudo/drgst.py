@@ -1,19 +1,29 @@
 """Distribution-recovered self-training (Liu et al., WWW 2022), as the CPL study runs it."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 from jax.scipy.special import entr
 
 from glnoise.limits import Count, Share
 from glnoise.losses import masked_mean
-from glnoise.methods.base import Array, Method, Round, Task, Terms
-from glnoise.methods.blocks.rounds import Taught, best_round, with_labels
+from glnoise.methods.base import Array, Method, Params, Round, Task, Terms
+from glnoise.methods.blocks.rounds import Rounds, best_round, with_labels
 from glnoise.methods.blocks.terms import confidence, predicted_at
 from glnoise.methods.blocks.transitions import forward_loss
-from glnoise.methods.supervised import Params, Training, descend, minimise, with_dropout
+from glnoise.methods.supervised import Training, descend, minimise, with_dropout
 from glnoise.models import Model
 
 _MATRIX_TRAINING = Training(epochs=200, select="last")
+
+
+class _Teacher(NamedTuple):
+    """The latest round, each node's information gain, and the `[C, C]` transition matrix."""
+
+    round: Round
+    gains: Array
+    transitions: Array
 
 
 def drgst(
@@ -32,34 +42,34 @@ def drgst(
       passes: The dropout passes that estimate the information gain.
     """
 
-    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
-        gains, matrix = task.memory
-        p = jax.nn.softmax(with_dropout(model, key, params, task.graph))
-        weights = (gains + 1e-6) / masked_mean(gains + 1e-6, task.train)
-        losses = weights * forward_loss(p, task.labels, matrix)
-        return {"weighted": task.mean(losses, model.num_classes)}
+    def begin(key: Array, task: Task) -> Rounds[_Teacher]:
+        def learn(key: Array, teacher: _Teacher) -> _Teacher:
+            def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+                p = jax.nn.softmax(with_dropout(model, key, params, task.graph))
+                weights = (teacher.gains + 1e-6) / masked_mean(teacher.gains + 1e-6, task.train)
+                losses = weights * forward_loss(p, task.labels, teacher.transitions)
+                return {"weighted": task.mean(losses, model.num_classes)}
 
-    learner = descend(model, training, terms)
+            student, labels = descend(model, training, terms), teacher.round.labels
+            best = task.fit(key, student, with_labels(task, labels))
+            return teacher._replace(
+                round=Round(labels, student.logits(best, task), best.state.params)
+            )
 
-    def first(key: Array, task: Task) -> Taught:
-        params, size = model.init(key, task.graph), len(task.labels)
-        record = Round(task.labels, jnp.zeros((size, model.num_classes)))
-        return Taught(params, record, (jnp.ones(size), jnp.eye(model.num_classes)))
+        def relabel(key: Array, teacher: _Teacher) -> _Teacher:
+            logits, params = teacher.round.logits, teacher.round.params
+            is_sure = task.others & (confidence(logits) > threshold)
+            return _Teacher(
+                Round(predicted_at(is_sure, logits, task.labels), logits, params),
+                information_gain(key, model, params, task, passes),
+                _refit(key, teacher.transitions, jax.nn.softmax(logits), task),
+            )
 
-    def relabel(key: Array, taught: Taught, task: Task) -> Taught:
-        logits = taught.record.logits
-        matrix = _refit(key, taught.extra[1], jax.nn.softmax(logits), task)
-        gains = information_gain(key, model, taught.params, task, passes)
-        is_sure = task.others & (confidence(logits) > threshold)
-        labels = predicted_at(is_sure, logits, task.labels)
-        return Taught(taught.params, Round(labels, logits), (gains, matrix))
+        size, classes = len(task.labels), model.num_classes
+        blank = Round(task.labels, jnp.zeros((size, classes)), model.init(key, task.graph))
+        return Rounds(_Teacher(blank, jnp.ones(size), jnp.eye(classes)), relabel, learn)
 
-    def learn(key: Array, taught: Taught, task: Task) -> Taught:
-        labels = taught.record.labels
-        best = task.fit(key, learner, with_labels(task, labels)._replace(memory=taught.extra))
-        return Taught(best.state.params, Round(labels, learner.logits(best, task)), taught.extra)
-
-    return best_round(first, relabel, learn, rounds, training.select)
+    return best_round(begin, rounds, training.select)
 
 
 def information_gain(key: Array, model: Model, params: Params, task: Task, passes: int) -> Array:

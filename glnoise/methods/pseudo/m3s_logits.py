@@ -1,14 +1,20 @@
 """M3S as the CPL study runs it: on logits, and with a threshold in place of quotas."""
 
+from typing import NamedTuple
+
 from glnoise.limits import Count, Share
-from glnoise.methods.base import Array, Method, Task
+from glnoise.methods.base import Array, Method, Round, Task
 from glnoise.methods.blocks.clustering import classes_of_clusters, k_means
-from glnoise.methods.blocks.rounds import Taught, best_round, from_snapshot, unlabelled
+from glnoise.methods.blocks.rounds import Rounds, best_round, from_snapshot, unlabelled
 from glnoise.methods.blocks.terms import confidence, predicted_at
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
 
 _LLOYD_ITERATIONS = 21
+
+
+class _Teacher(NamedTuple):
+    round: Round
 
 
 def m3s_logits(
@@ -28,18 +34,21 @@ def m3s_logits(
       clusters: Those of k-means.
       threshold: A node is sure where its largest probability is above this.
     """
-    first, learn = from_snapshot(model, training, pre_epochs)
 
-    def relabel(key: Array, taught: Taught, task: Task) -> Taught:
-        labels, logits = taught.record[:2]
-        pool, predicted = _pool(labels, task), logits.argmax(axis=1)
-        groups = k_means(key, logits, pool, clusters, _LLOYD_ITERATIONS)
-        nearest = classes_of_clusters(logits, groups, pool, labels, clusters, model.num_classes)
-        added = pool & (confidence(logits) > threshold) & (predicted == nearest)
-        labels = predicted_at(added, logits, labels)
-        return taught._replace(record=taught.record._replace(labels=labels))
+    def begin(key: Array, task: Task) -> Rounds[_Teacher]:
+        snapshot, retrain = from_snapshot(key, model, training, task, pre_epochs)
 
-    return best_round(first, relabel, learn, rounds, training.select, _pool)
+        def relabel(key: Array, teacher: _Teacher) -> _Teacher:
+            labels, logits = teacher.round.labels, teacher.round.logits
+            pool, classes = _pool(labels, task), model.num_classes
+            groups = k_means(key, logits, pool, clusters, _LLOYD_ITERATIONS)
+            nearest = classes_of_clusters(logits, groups, pool, labels, clusters, classes)
+            added = pool & (confidence(logits) > threshold) & (logits.argmax(axis=1) == nearest)
+            return _Teacher(teacher.round._replace(labels=predicted_at(added, logits, labels)))
+
+        return Rounds(_Teacher(snapshot), relabel, lambda key, x: _Teacher(retrain(key, x.round)))
+
+    return best_round(begin, rounds, training.select, _pool)
 
 
 def _pool(labels: Array, task: Task) -> Array:

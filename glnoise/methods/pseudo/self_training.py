@@ -4,9 +4,8 @@ All three take `stages`, each of which trains a fresh network for `pre_epochs` a
 share of each class's quota. The last network goes on training, under the usual selection.
 """
 
-import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -26,6 +25,14 @@ from glnoise.models import Model, NormalisedGCN
 
 # (key, state, task, labels so far) -> the class that a node may be given
 Veto = Callable[[Array, State, Task, Array], Array]
+
+
+class _Stages(NamedTuple):
+    """The last stage's network, the labels after it, and each stage's record."""
+
+    state: State
+    labels: Array
+    rounds: Round
 
 
 def self_training(
@@ -67,11 +74,6 @@ def grafn_pseudo(
     return _staged(grafn(model, training, **settings), model.num_classes, stages, pre_epochs)
 
 
-# A recipe reads the settings from the signature.
-_OWN, _GRAFNS = (list(inspect.signature(f).parameters.values()) for f in (grafn_pseudo, grafn))
-vars(grafn_pseudo)["__signature__"] = inspect.Signature(_OWN[:-1] + _GRAFNS[2:])
-
-
 def _on_memory(model: Model, training: Training) -> Method:
     """Plain training on the labels in `task.memory`."""
     plain = supervised(model, training)
@@ -87,7 +89,7 @@ def _staged(
 ) -> Method:
     brief = unselected(learner, epochs)
 
-    def setup(key: Array, task: Task) -> tuple[State, Array, Round]:
+    def setup(key: Array, task: Task) -> _Stages:
         counts = jnp.ceil(quotas(task, num_classes) / stages)
 
         def stage(carry: tuple[State, Array], key: Array) -> tuple[tuple[State, Array], Round]:
@@ -106,14 +108,14 @@ def _staged(
         blank = jax.eval_shape(lambda: learner.init(key, task))
         start = jax.tree.map(jnp.zeros_like, blank), task.labels
         (state, labels), history = jax.lax.scan(stage, start, jax.random.split(key, stages))
-        return state, labels, history
+        return _Stages(state, labels, history)
 
     def step(key: Array, state: State, task: Task, epoch: Array) -> tuple[State, Terms]:
-        return learner.step(key, state, task._replace(memory=task.derived[1]), epoch)
+        return learner.step(key, state, task._replace(memory=task.derived.labels), epoch)
 
     return learner._replace(
-        init=lambda key, task: task.derived[0],
+        init=lambda key, task: task.derived.state,
         step=step,
         setup=setup,
-        rounds=lambda derived: derived[2],
+        rounds=lambda derived: derived.rounds,
     )

@@ -1,0 +1,1 @@
+"""Descriptions of the nodes, made on the host and without any label."""

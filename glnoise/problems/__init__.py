@@ -1,0 +1,1 @@
+"""What a run means for each kind of prediction: split, corrupt, train, score."""

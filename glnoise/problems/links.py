@@ -1,0 +1,167 @@
+"""Link prediction as the engine sees it."""
+
+import functools
+import threading
+from collections.abc import Hashable, Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from glnoise import runtime
+from glnoise.data import Dataset
+from glnoise.data.edge_splits import MOST_EDGES, EdgeSplit, split_edges, split_sizes
+from glnoise.errors import UserError
+from glnoise.graph.pairs import MOST_NODES, Edges, codes, count_pairs
+from glnoise.graph.tiles import Array
+from glnoise.methods import Settings, links
+from glnoise.methods.blocks.terms import dissent
+from glnoise.methods.links import Fitted, LinkMethod, Views
+from glnoise.problems.base import BaseProtocol, Problem, Program, Scores
+from glnoise.problems.candidates import Candidate
+from glnoise.problems.grid import Grid, Run, key_for
+from glnoise.training.fitting import fit_links
+from glnoise.training.metrics import auc, average_precision
+
+_DEFAULT_SHARE = 10
+# The outputs of an encoder that has no width of its own.
+_EMBEDDING = 32
+# The parameters, their gradient and Adam's moments, now and at the best epoch.
+_COPIES_OF_PARAMETERS = 8
+_key_for = jax.jit(key_for)
+_auc_and_ap = runtime.jit(lambda x: (auc(*x), average_precision(*x)), threads=False)
+
+
+class LinkProblem(Problem):
+    """Splits the edges, and scores how a method ranks held-out edges among non-edges."""
+
+    metrics = ("train_share", "val_auc", "test_auc", "test_ap")
+
+    def __init__(self, dataset: Dataset, protocol: BaseProtocol, grid: Grid) -> None:
+        if grid.budgets is not None:
+            raise UserError("Link prediction takes shares of the edges, as `label_rates`.")
+        self.dataset, self.protocol = protocol.preprocess(dataset), protocol
+        self.seed = np.uint32(grid.seed)
+        # Shares that round to one number of training edges are one study.
+        self.shares = {
+            split_sizes(dataset.num_nodes, dataset.num_edges, share)[0]: share
+            for share in grid.label_rates or [_DEFAULT_SHARE]
+        }
+        self.budgets = list(self.shares)
+
+    def split(self, number: int, budget: int) -> EdgeSplit:
+        return split_edges(_key_for(self.seed, number), self.dataset.adjacency, self.shares[budget])
+
+    def corrupt(self, run: Run) -> EdgeSplit:
+        return self.split(run.split, run.budget)
+
+    def family(self, candidate: Candidate) -> Hashable:
+        """Those that share round 0."""
+        method = _method(candidate)
+        return method.model, method.training
+
+    def program(self, family: Sequence[Candidate], prune: bool) -> "LinkProgram":
+        return LinkProgram(self, family)
+
+    def objective(self, settings: Settings) -> str:
+        return "val_auc"
+
+
+class Job(NamedTuple):
+    run: Run
+    split: EdgeSplit
+    growth: links.Growth
+
+
+class LinkProgram(Program[Array, Job, list[Fitted]]):
+    """A run's outcome is the network of each round. Subgraphs and edge lists grow on the host."""
+
+    is_pure = False
+
+    def __init__(self, problem: LinkProblem, family: Sequence[Candidate]) -> None:
+        methods = [_method(candidate) for candidate in family]
+        self._problem, self._room = problem, max(method.growth.room for method in methods)
+        self._learner = links.learner(methods[0].model, methods[0].training, fit_links)
+        self._check(f"{', '.join(c.label for c in family)} on {problem.dataset.name}")
+        self.shared = problem.dataset.prepare().nodes
+        # The threads work on as many runs as there are devices, or on the next as many.
+        self._lock, size = threading.Lock(), 2 * len(runtime.devices())
+        self._first_rounds = functools.lru_cache(size)(_empty_slot)
+
+    def job(self, candidate: Candidate, run: Run, *, blank: bool = False) -> Job:
+        return Job(run, self._problem.corrupt(run), _method(candidate).growth)
+
+    def train(self, shared: Array, job: Job) -> list[Fitted]:
+        key, validation = self._keys(job.run)[0], job.split.validation
+        with self._lock:
+            lock, first = self._first_rounds(job.run)
+        with lock:
+            if not first:
+                edges = Edges.of(job.split.train, self._room)
+                first.append(links.first_round(key, self._learner, shared, edges, validation))
+        return list(links.grow(key, self._learner, first[0], validation, job.growth))
+
+    def score(self, shared: Array, job: Job, outcome: list[Fitted]) -> Scores:
+        """The scores of the earliest round of highest validation AUC. Any round may fail a run."""
+        rounds = [self._score_round(job, fitted) for fitted in outcome]
+        number = int(np.argmax([scores["val_auc"] for scores in rounds]))
+        best = rounds[number]
+        return Scores(
+            outcome[-1].checkpoint.failure,
+            facts={"train_share": self._problem.shares[job.run.budget]},
+            validation={name: best[name] for name in ("val_auc", "best_epoch", "epochs_run")}
+            | {"best_round": number},
+            test={name: best[name] for name in ("test_auc", "test_ap")},
+            rounds={name: [scores[name] for scores in rounds] for name in best},
+        )
+
+    def _keys(self, run: Run) -> Array:
+        """For training, and for the views that measure inconsistency."""
+        return jax.random.split(_key_for(self._problem.seed, run.split, run.draw, run.init))
+
+    def _score_round(self, job: Job, fitted: Fitted) -> dict[str, Array]:
+        key, split = self._keys(job.run)[1], job.split
+        [validation] = self._learner.logits(key, fitted, split.validation, Views())
+        test = self._learner.logits(key, fitted, split.test, job.growth.views)
+        test_auc, test_ap = _auc_and_ap(test[0])
+        added = fitted.edges.pairs[len(split.train) :]
+        is_true = np.isin(codes(added, MOST_NODES), codes(split.held_out_edges, MOST_NODES))
+        return {
+            "val_auc": _auc_and_ap(validation)[0],
+            "test_auc": test_auc,
+            "test_ap": test_ap,
+            "true_share": is_true.mean() if len(added) else np.nan,
+            "inconsistency": dissent(jnp.asarray(test > 0)).mean() if len(test) > 1 else np.nan,
+            "truncated": fitted.truncated,
+            "pseudo_links": len(added),
+            "best_epoch": fitted.checkpoint.epoch,
+            "epochs_run": fitted.checkpoint.epochs_run,
+        }
+
+    def _check(self, names: str) -> None:
+        dataset, budget = self._problem.dataset, max(self._problem.budgets)
+        capacity = budget + self._room
+        if capacity > (most := min(count_pairs(dataset.num_nodes) - 1, MOST_EDGES)):
+            raise UserError(
+                f"{names}: {budget:,} training edges and {self._room:,} pseudo-links are more than"
+                f" the {most:,} that fit. Lower the setting rounds or links."
+            )
+        shapes = self._learner.parameter_shapes(*dataset.features.shape)
+        self._learner.training.decayed(shapes)
+        needed = 4 * _COPIES_OF_PARAMETERS * sum(leaf.size for leaf in jax.tree.leaves(shapes))
+        needed += self._learner.working_bytes(dataset.num_nodes, capacity)
+        if needed > (free := runtime.free_memory(runtime.devices()[0])):
+            raise UserError(
+                f"{names}: a run needs about {needed / 2**30:.1f} GiB, and {free / 2**30:.1f} are"
+                " free. Lower a width, the training share or the rounds."
+            )
+
+
+def _empty_slot(run: Run) -> tuple[AbstractContextManager, list[Fitted]]:
+    return threading.Lock(), []
+
+
+def _method(candidate: Candidate) -> LinkMethod:
+    return candidate.method(_EMBEDDING)
