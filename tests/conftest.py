@@ -1,6 +1,21 @@
+import atexit
 import functools
 import gc
 import os
+import shutil
+import tempfile
+
+# Most tests compile a program and run it once on a tiny graph, so compiling must be quick. Workers
+# and subprocesses inherit these, and with them one compile cache.
+UNOPTIMISED = "--xla_backend_optimization_level=0"
+if "GLNOISE_TEST_CACHE" not in os.environ:
+    _cache = os.environ["GLNOISE_TEST_CACHE"] = tempfile.mkdtemp(prefix="glnoise-tests-")
+    atexit.register(shutil.rmtree, _cache, ignore_errors=True)
+    _flags = os.environ.get("XLA_FLAGS", "")
+    os.environ["XLA_FLAGS"] = f"{_flags} {UNOPTIMISED} --xla_cpu_parallel_codegen_split_count=1"
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = _cache
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 import jax
 import jax.experimental
@@ -15,6 +30,12 @@ from glnoise import data
 gc.set_threshold(100_000)
 if not hasattr(jax, "enable_x64"):  # Colab's JAX
     jax.enable_x64 = jax.experimental.enable_x64
+
+
+@pytest.fixture
+def optimised(monkeypatch):
+    """The compiler options that users get, for a test that trains for long."""
+    monkeypatch.setenv("XLA_FLAGS", os.environ["XLA_FLAGS"].replace(UNOPTIMISED, ""))
 
 
 @pytest.fixture(scope="session")

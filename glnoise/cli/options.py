@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from absl import flags
 
 from glnoise import data, inputs, reports, runtime, sweeps
-from glnoise.errors import UserError
+from glnoise.errors import UserError, choose
 from glnoise.inputs.files import is_path
 from glnoise.noise import NOISES
 from glnoise.problems.base import BaseProtocol
@@ -99,7 +99,9 @@ def define_sweep_flags(methods: Sequence[str], noise: Sequence[str], rates: str 
     )
     define_run_flags()
     flags.DEFINE_string("settings", None, "A settings file, as `tune` writes it.")
-    flags.DEFINE_multi_string("plugins", [], "Python files that define METHODS, MODELS or NOISES")
+    flags.DEFINE_multi_string(
+        "plugins", [], "Python files or packages that define METHODS, MODELS or NOISES"
+    )
     flags.DEFINE_bool("prune", None, "Train on the receptive field alone. Default: on a CPU.")
     flags.DEFINE_integer("chunk_width", None, "The most runs at once on a device.", lower_bound=1)
 
@@ -108,6 +110,10 @@ def define_study_flags(methods: Sequence[str], noise: Sequence[str], rates: str 
     """Those of a sweep, and of one that is reported on and may be shared between processes."""
     define_sweep_flags(methods, noise, rates)
     flags.DEFINE_bool("ablate", False, "Also run each method without each of its parts.")
+    flags.DEFINE_multi_string("variant", [], "Also run a method so changed: <method>.a=0,b=1")
+    flags.DEFINE_string("baseline", None, "Report each method's paired gain over this one.")
+    flags.DEFINE_bool("history", False, "Keep each epoch's losses and accuracies in history.csv.")
+    flags.DEFINE_bool("save_predictions", False, "Keep each run's probabilities and given labels.")
     flags.DEFINE_string("shard", "0/1", "i/n does the i-th of n parts of the grid, counted from 0.")
     flags.DEFINE_bool("distributed", False, "Share the grid between hosts, by jax.distributed.")
     flags.DEFINE_string("coordinator", None, "host:port of process 0, where JAX cannot find it.")
@@ -143,8 +149,15 @@ class Plan(NamedTuple):
 def study(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **repeats: int) -> None:
     """Runs the sweep that the flags describe, and prints its report. See `plan`."""
     sweep, candidates, out = plan(script, protocol, with_clean=with_clean, **repeats)
-    sweep.run(candidates, out)
-    print(reports.publish(out))
+    baseline = FLAGS.baseline
+    if baseline is not None:
+        names = {c.label: c.name for c in candidates} | {c.name: c.name for c in candidates}
+        stored = sweeps.Folder(out).method_labels()
+        baseline = choose("baseline", baseline, {name: name for name in stored} | names)
+    runs = sweep.run(candidates, out)
+    print(reports.publish(out, baseline=baseline))
+    if len(runs) and (runs["status"] == "failed").all():
+        raise UserError("Every run failed.")
 
 
 def plan(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **repeats: int) -> Plan:
@@ -172,8 +185,11 @@ def plan(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **rep
             raise UserError(f"--set names {target}, but the methods are {', '.join(names)}.")
     budgets = numbers("budgets", int) if _is_set("budgets") else None
     shares = [numbers(flag, float) for flag in ("label_rates", "train_shares") if _is_set(flag)]
-    if _is_set("ablate") and FLAGS.ablate:
-        candidates += sweeps.ablations(candidates)
+    is_study = "ablate" in FLAGS
+    if is_study:
+        variants = [_variant(text, candidates, catalogue) for text in FLAGS.variant]
+        candidates += sweeps.ablations(candidates) if FLAGS.ablate else []
+        candidates += {variant.name: variant for variant in variants}.values()
     grid = sweeps.Grid(
         _noises(with_clean),
         numbers("rates", float),
@@ -191,7 +207,9 @@ def plan(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **rep
         labels=labels,
         catalogue=catalogue,
         execution=execution,
-        score_test=script != "tune",
+        score_test=is_study,
+        history=is_study and FLAGS.history,
+        save_predictions=is_study and FLAGS.save_predictions,
     )
     return Plan(sweep, candidates, results_folder(script, graphs))
 
@@ -256,6 +274,19 @@ def overrides() -> Overrides:
         method, _, name = target.rpartition(".")
         found.setdefault(method or EVERY_METHOD, {})[name] = literal(value)
     return found
+
+
+def _variant(
+    text: str, candidates: Sequence[sweeps.Candidate], catalogue: sweeps.Catalogue
+) -> sweeps.Candidate:
+    if not (match := re.fullmatch(r"([^.=]+)\.(\w+=[^,=]*(?:,\w+=[^,=]*)*)", text.strip())):
+        raise UserError(f"--variant takes method.name=value,name=value, not {text!r}.")
+    candidate = choose(
+        "method", str(catalogue.entry(match[1]).name), {c.name: c for c in candidates}
+    )
+    changes = dict(assignment.split("=") for assignment in match[2].split(","))
+    words = match[2].replace(",", " ")
+    return sweeps.variant(candidate, words, {name: literal(x) for name, x in changes.items()})
 
 
 def _shard() -> tuple[int, int]:

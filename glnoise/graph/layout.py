@@ -41,6 +41,18 @@ class Layout(struct.PyTreeNode):
     edge_ids: Array | None
 
 
+class Rewired(Layout):
+    """The `globals` of a graph whose one hop overrules its edge list.
+
+    Its `edge_ids` are empty if the hop lists the edges in their own order.
+
+    Attributes:
+      edges: What the graph's `edges` were.
+    """
+
+    edges: Array | None = None
+
+
 class Padding(struct.PyTreeNode):
     """The `globals` of a plain graph whose padding is known."""
 
@@ -147,9 +159,9 @@ def full_hop(graph: GraphsTuple) -> Hop:
 
 def with_hop(graph: GraphsTuple, hop: Hop) -> GraphsTuple:
     """A whole graph on which models propagate by `hop`, whatever its edge list says."""
-    layout = Layout(
-        (hop,), node_ids(graph), _known_mask(graph), edge_ids=np.zeros((0, 0), np.int32)
-    )
+    edge_ids = getattr(graph.globals, "edge_ids", np.zeros((0, 0), np.int32))
+    edges = graph.globals.edges if isinstance(graph.globals, Rewired) else graph.edges
+    layout = Rewired((hop,), node_ids(graph), _known_mask(graph), edge_ids, edges)
     return graph._replace(edges=None, globals=layout)
 
 

@@ -1,6 +1,7 @@
 """Ways to learn from given labels, each a small record of pure functions."""
 
 import dataclasses
+from collections.abc import Mapping
 
 from glnoise import losses
 from glnoise.methods.base import Checkpoint, Method, Minibatches, Round, Schedule, Task
@@ -40,7 +41,7 @@ from glnoise.methods.pseudo.cpl import cpl
 from glnoise.methods.pseudo.drgst import drgst
 from glnoise.methods.pseudo.m3s_logits import m3s_logits
 from glnoise.methods.pseudo.self_training import grafn_pseudo, m3s, self_training
-from glnoise.methods.recipes import Recipe
+from glnoise.methods.recipes import Recipe, without
 from glnoise.methods.settings import Settings
 from glnoise.methods.supervised import Training, TrainState, descend, minimise, supervised
 from glnoise.models import GCN, MLP, NormalisedGCN
@@ -56,7 +57,7 @@ _DNDNET |= {"weight_decay": 0.00181, "patience": 100}
 
 _RECIPES = {
     "apl": Recipe.from_loss(losses.APL),
-    "auto": Recipe(auto, version=2, ablations=_AUTO_ABLATIONS),
+    "auto": Recipe(auto, version=2),
     "backward": Recipe(backward, version=2),
     "bgrl": Recipe(bgrl, None, version=2),
     "ce": Recipe.from_loss(losses.CrossEntropy),
@@ -66,8 +67,8 @@ _RECIPES = {
     "coteaching": Recipe(coteaching, version=2),
     "cotraining": Recipe(cotraining, defaults={"hidden": 16}),
     "cp": Recipe(cp, version=2),
-    "cpl": Recipe(cpl, ablations=_CPL_ABLATIONS),
-    "cpl_random": Recipe(cpl, defaults={"cautious": False}, ablations={}),
+    "cpl": Recipe(cpl),
+    "cpl_random": Recipe(cpl, defaults={"cautious": False}),
     "crgnn": Recipe(crgnn),
     "dgnn": Recipe(backward, "gin", version=2),
     "dndnet": Recipe(dndnet, MLP, _DNDNET, version=2),
@@ -76,7 +77,7 @@ _RECIPES = {
     "gce": Recipe.from_loss(losses.GCE),
     "glp": Recipe(glp, MLP, {"hidden": 16, "use_bias": False}),
     "grace": Recipe(grace, None, version=2),
-    "grafn": Recipe(grafn, NormalisedGCN, {"lr": 0.001}, ablations=_GRAFN_ABLATIONS),
+    "grafn": Recipe(grafn, NormalisedGCN, {"lr": 0.001}),
     "grafn_pseudo": Recipe(grafn_pseudo, NormalisedGCN, {"lr": 0.001}, forwards_to=grafn),
     "grand": Recipe(grand, RandomPropagation),
     "icgnn": Recipe(icgnn, GCN, {"hidden": 128, "lr": 0.001}, version=2),
@@ -97,7 +98,34 @@ _RECIPES = {
     "tss": Recipe(tss, defaults={"epochs": 500}, version=2),
     "unionnet": Recipe(unionnet, GCN, version=2),
 }
-METHODS = {name: dataclasses.replace(recipe, balances=True) for name, recipe in _RECIPES.items()}
+_ABLATIONS: dict[str, Mapping[str, Settings]] = {
+    "apl": without("alpha", "beta"),
+    "auto": _AUTO_ABLATIONS,
+    "cgnn": without("contrast"),
+    "cgpn": without("contrast"),
+    "clnode": without("global_weight"),
+    "coteaching": without("forget_rate"),
+    "cp": without("community_weight"),
+    "cpl": _CPL_ABLATIONS,
+    "crgnn": without("contrast"),
+    "dndnet": without("consistency", "alignment", "radius"),
+    "grafn": _GRAFN_ABLATIONS,
+    "grafn_pseudo": without("label_consistency", "node_consistency"),
+    "grand": without("consistency"),
+    "icgnn": without("reconstruction", "pseudo"),
+    "jocor": without("agreement", "forget_rate"),
+    "nrgnn": without("reconstruction", "pseudo"),
+    "pignn": without("pair_weight"),
+    "r2lp": without("spread"),
+    "rncgln": without("contrast"),
+    "rtgnn": without("reconstruction", "agreement"),
+    "sce": without("alpha", "beta"),
+    "unionnet": without("correction", "prior"),
+}
+METHODS = {
+    name: dataclasses.replace(recipe, balances=True, ablations=_ABLATIONS.get(name, {}))
+    for name, recipe in _RECIPES.items()
+}
 
 __all__ = [
     "METHODS", "Checkpoint", "Failure", "Method", "Minibatches", "Phase", "Recipe", "Round",

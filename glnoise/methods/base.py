@@ -117,6 +117,8 @@ class Checkpoint(NamedTuple, Generic[Derived]):
       epochs_run: How many epochs ran before the loop stopped.
       failure: Which loss term, logit or part of the state stopped being finite, and when.
       derived: What the method's `setup` returned.
+      history: If it was asked for, a value for each validated epoch: its number as `epoch`, each
+        term as `loss_<name>`, and scores. Beyond the last epoch, `epoch` is -1 and the rest NaN.
     """
 
     state: State
@@ -125,6 +127,7 @@ class Checkpoint(NamedTuple, Generic[Derived]):
     epochs_run: Array
     failure: Failure
     derived: Derived = _LATER
+    history: Mapping[str, Array] | None = None
 
     @property
     def diverged(self) -> Array:
@@ -185,6 +188,7 @@ class Method(NamedTuple):
       rounds: `(derived) -> Round`, the history of a method that pseudo-labels. It is only reported.
       warmup: The epoch at which its last phase begins. Patience counts only from there.
       batches: With them, `step` is `(key, state, task, epoch, batch)`.
+      params: `(checkpoint) -> params`, the selected network's, or None if it has no network.
     """
 
     init: Callable[[Array, Any], State]
@@ -199,6 +203,7 @@ class Method(NamedTuple):
     rounds: Callable[[Any], Round] | None = None
     warmup: int = 0
     batches: Minibatches | None = None
+    params: Callable[[Checkpoint], Params] = lambda best: getattr(best.state, "params", None)
 
     def logits(self, checkpoint: Checkpoint, task: Task) -> Array:
         """The `[N, C]` logits of a checkpoint's first head."""

@@ -14,6 +14,7 @@ from glnoise.models import Model
 
 # A recipe's defaults may hold these, although not every model has them.
 _SIZES = {"hidden", "layers", "dropout"}
+_INCIDENTAL = {"incidental": True}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Recipe:
         lacks that setting.
       forwards_to: The class or function to which `build` passes its `**settings`, if it has any.
       ablations: By the words for it, the settings of each variant that leaves a part out.
+        By default, each of its own floats and switches is turned off in turn, where it can be.
     """
 
     build: Callable
@@ -41,7 +43,8 @@ class Recipe:
     version: int | str = 1
     balances: bool = False
     forwards_to: Callable | None = None
-    ablations: Mapping[str, Settings] | None = None
+    # These change no result, so they are no part of a version.
+    ablations: Mapping[str, Settings] | None = dataclasses.field(default=None, metadata=_INCIDENTAL)
 
     @classmethod
     def from_loss(cls, loss: type[Loss]) -> "Recipe":
@@ -89,6 +92,11 @@ class Recipe:
         if model is None:
             return self.build(outputs, Schedule(**take(Schedule)), **own)
         return self.build(model(outputs, **take(model)), Training(**take(Training)), **own)
+
+
+def without(*names: str) -> dict[str, Settings]:
+    """Ablations that each set one of these settings to zero."""
+    return {f"without {name}": {name: 0} for name in names}
 
 
 def view_ablations(**views: str) -> dict[str, Settings]:

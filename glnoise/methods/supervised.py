@@ -16,6 +16,7 @@ from glnoise.limits import Limit, Positive, Range, Weight
 from glnoise.losses import CrossEntropy, Loss
 from glnoise.methods.base import Array, Method, Minibatches, Params, Schedule, Task, Terms
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 
 # (key, params, task, epoch), and with minibatches the batch -> named losses
 Objective = Callable[..., Terms]
@@ -103,6 +104,7 @@ def minimise(
     return Method(init, step, predict, training, penalty, batches=batches)
 
 
+@any_model
 def descend(
     model: Model, training: Training, terms: Objective, batches: Minibatches | None = None
 ) -> Method:
@@ -121,6 +123,7 @@ def with_dropout(model: Model, key: Array, params: Params, graph: GraphsTuple) -
     return model.apply(params, graph, train=True, rngs={"dropout": key})
 
 
+@any_model
 def supervised(model: Model, training: Training, loss: Loss | None = None) -> Method:
     """Trains `model` on the mean of `loss` (cross entropy by default) over the training nodes."""
     per_node = loss or CrossEntropy()

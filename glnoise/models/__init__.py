@@ -1,5 +1,6 @@
 """Node classifiers as Flax modules: `model.apply(params, graph)` gives the logits."""
 
+from glnoise.models.adapter import wrap
 from glnoise.models.appnp import APPNP
 from glnoise.models.base import Linear, Model
 from glnoise.models.chebnet import ChebNet
@@ -40,5 +41,5 @@ MODELS: dict[str, type[Model]] = {
 __all__ = [
     "APPNP", "GAT", "GCN", "GIN", "GPRGNN", "IGCN", "LCAT", "MLP", "MODELS", "SAGE", "SGC",
     "ChebNet", "ConvolutionalSAGE", "Linear", "LogReg", "MaxPoolSAGE", "MeanPoolSAGE", "MoNet",
-    "Model", "NormalisedGCN", "ResidualSAGE",
+    "Model", "NormalisedGCN", "ResidualSAGE", "wrap",
 ]  # fmt: skip

@@ -40,12 +40,14 @@ class Model(Network):
       num_classes: C.
       training_defaults: Where this model's training differs from `methods.Training`.
       version: Raise it when a change alters results, so that old runs are not mixed with new.
+      static_settings: The floats that a sweep must not trace, since the model branches on them.
     """
 
     num_classes: int
 
     training_defaults: ClassVar[Mapping[str, Any]] = {}
     version: ClassVar[int] = 1
+    static_settings: ClassVar[frozenset[str]] = frozenset()
 
     @property
     def reach(self) -> int | None:

@@ -5,10 +5,14 @@ import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+import jax
 import numpy as np
+from jraph import GraphsTuple
 
 from glnoise.data import Dataset
+from glnoise.errors import UserError
 from glnoise.methods import Recipe, Schedule, Settings
+from glnoise.methods.base import Checkpoint, Params
 from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.failure import Failure
 from glnoise.models import Model
@@ -32,6 +36,51 @@ class Names(NamedTuple):
     noises: Mapping[str, Noise]
 
 
+class Extras(NamedTuple):
+    """What to keep of each run beside its row."""
+
+    history: bool = False
+    predictions: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Replay:
+    """A run that was trained again.
+
+    Attributes:
+      outcome: For nodes, a `training.Outcome`. For links, the selected round's `Fitted`.
+      graph: The graph that it was trained on, prepared.
+      labels: `int32[N]`, the labels that it was given, and -1 elsewhere. None for links.
+      split: Its training, validation and test sets.
+      model: Its backbone, or None.
+      params: The selected parameters, or None if the method has no single network.
+    """
+
+    outcome: Any
+    graph: GraphsTuple
+    labels: np.ndarray | None
+    split: tuple
+    model: Model | None
+    params: Params
+    _embed: Callable[[], jax.Array | None]
+
+    @property
+    def logits(self) -> jax.Array:
+        """`[N, C]`, for nodes."""
+        return self.outcome.logits
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return self.outcome.checkpoint
+
+    @property
+    def embeddings(self) -> jax.Array:
+        """`[N, width]`: the input of the network's last layer or, for links, its output."""
+        if (embeddings := self._embed()) is None:
+            raise UserError("No layer of this method shows hidden vectors. Work from its `params`.")
+        return embeddings
+
+
 class Scores(NamedTuple):
     """One run's results. NaN stands for a value that is undefined.
 
@@ -41,6 +90,8 @@ class Scores(NamedTuple):
       validation: The columns that may choose something.
       test: The columns that read true labels.
       rounds: A value for each round, if it has rounds.
+      history: On request, a value for each epoch. Rows whose `epoch` is -1 are padding.
+      predictions: On request, the arrays to keep.
     """
 
     failure: Failure
@@ -48,6 +99,8 @@ class Scores(NamedTuple):
     validation: Columns
     test: Columns
     rounds: Columns
+    history: Columns | None = None
+    predictions: Columns | None = None
 
 
 class Program(abc.ABC, Generic[Shared, Job, Outcome]):
@@ -73,6 +126,9 @@ class Program(abc.ABC, Generic[Shared, Job, Outcome]):
 
     @abc.abstractmethod
     def score(self, shared: Shared, job: Job, outcome: Outcome) -> Scores: ...
+
+    @abc.abstractmethod
+    def replayed(self, job: Job, outcome: Outcome) -> Replay: ...
 
     def run(self, shared: Shared, job: Job) -> Scores:
         return self.score(shared, job, self.train(shared, job))
@@ -105,7 +161,7 @@ class Problem(abc.ABC):
         """Equal for the candidates that can share a program."""
 
     @abc.abstractmethod
-    def program(self, family: Sequence[Candidate], prune: bool) -> Program: ...
+    def program(self, family: Sequence[Candidate], prune: bool, extras: Extras) -> Program: ...
 
     @abc.abstractmethod
     def objective(self, settings: Settings) -> str:
@@ -183,6 +239,10 @@ class BaseProtocol:
 
     def preprocess(self, dataset: Dataset) -> Dataset:
         return dataset
+
+    def sizes(self, dataset: Dataset, rows: Sequence[Columns]) -> dict[str, Any]:
+        """The arguments of the `Grid` that gave these rows their training sizes."""
+        raise NotImplementedError
 
     def problem(
         self, dataset: Dataset, grid: Grid, noises: Mapping[str, Noise], given: np.ndarray | None

@@ -1,9 +1,11 @@
 """A method as a sweep runs it: its name, what that stands for, and a value for each setting."""
 
+import re
 from typing import Any, NamedTuple
 
 from glnoise.errors import choose
 from glnoise.methods import Recipe, Settings
+from glnoise.methods.settings import declared
 from glnoise.models import Model
 
 PLAIN = "ce"
@@ -23,7 +25,7 @@ class Name(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Name":
         """A lone word is returned as the method, although it may name a model."""
-        first, _, variant = ":".join(map(str.strip, text.split(":", 1))).partition(" ")
+        first, _, variant = re.sub(r"^(\S+?)\s*:\s*", r"\1:", text.strip()).partition(" ")
         method, _, model = first.lower().partition(":")
         return cls(method, model, variant)
 
@@ -62,19 +64,26 @@ class Candidate(NamedTuple):
     @property
     def traced(self) -> dict[str, float]:
         """The settings that can change without compiling again. A zero may switch work off."""
-        return {name: x for name, x in self.settings.items() if isinstance(x, float) and x}
+        static = self.entry.model.static_settings if self.entry.model else ()
+        floats = ((name, x) for name, x in self.settings.items() if isinstance(x, float))
+        return {name: x for name, x in floats if x and name not in static}
 
     def method(self, outputs: int, traced: Settings | None = None) -> Any:
         """Builds it on a model of so many outputs. Its type depends on the problem."""
         settings = {**self.settings, **(traced or {})}
         return self.entry.recipe.method(self.entry.model, outputs, settings)
 
+    def model(self, outputs: int) -> Model | None:
+        if (kind := self.entry.model) is None:
+            return None
+        return kind(outputs, **{name: self.settings[name] for name in declared(kind)})
+
     def override(self, settings: Settings) -> "Candidate":
         """The same method with these settings changed, once they are checked."""
-        changed, declared = {}, self.entry.recipe.declared(self.entry.model) if settings else {}
+        changed, known = {}, self.entry.recipe.declared(self.entry.model) if settings else {}
         for typed, value in settings.items():
-            name = choose(f"setting of {self.name}", typed, {n: n for n in declared})
-            changed[name] = declared[name].checked(name, value)
+            name = choose(f"setting of {self.name}", typed, {n: n for n in known})
+            changed[name] = known[name].checked(name, value)
         return self._replace(settings={**self.settings, **changed}, chosen=self.chosen | {*changed})
 
     def where_known(self, settings: Settings) -> "Candidate":

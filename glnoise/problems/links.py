@@ -1,8 +1,9 @@
 """Link prediction as the engine sees it."""
 
 import functools
+import inspect
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
@@ -19,7 +20,9 @@ from glnoise.graph.tiles import Array
 from glnoise.methods import Settings, links
 from glnoise.methods.blocks.terms import dissent
 from glnoise.methods.links import Fitted, LinkMethod, Views
-from glnoise.problems.base import BaseProtocol, Problem, Program, Scores
+from glnoise.methods.links.gae import EncoderLearner
+from glnoise.noise import Noise
+from glnoise.problems.base import BaseProtocol, Extras, Problem, Program, Replay, Scores
 from glnoise.problems.candidates import Candidate
 from glnoise.problems.grid import Grid, Run, key_for
 from glnoise.training.fitting import fit_links
@@ -30,6 +33,7 @@ _DEFAULT_SHARE = 10
 _EMBEDDING = 32
 # The parameters, their gradient and Adam's moments, now and at the best epoch.
 _COPIES_OF_PARAMETERS = 8
+_fit_with_history = functools.partial(fit_links, history=True)
 _key_for = jax.jit(key_for)
 _auc_and_ap = runtime.jit(lambda x: (auc(*x), average_precision(*x)), threads=False)
 
@@ -39,11 +43,16 @@ class LinkProblem(Problem):
 
     metrics = ("train_share", "val_auc", "test_auc", "test_ap")
 
-    def __init__(self, dataset: Dataset, protocol: BaseProtocol, grid: Grid) -> None:
+    def __init__(
+        self, dataset: Dataset, protocol: BaseProtocol, grid: Grid, noises: Mapping[str, Noise]
+    ) -> None:
         if grid.budgets is not None:
             raise UserError("Link prediction takes shares of the edges, as `label_rates`.")
         self.dataset, self.protocol = protocol.preprocess(dataset), protocol
-        self.seed = np.uint32(grid.seed)
+        self.seed, self._noises = np.uint32(grid.seed), noises
+        for name, noise in noises.items():
+            if "num_nodes" not in inspect.signature(noise).parameters:
+                raise UserError(f"{name} is no noise for links: it has no parameter `num_nodes`.")
         # Shares that round to one number of training edges are one study.
         self.shares = {
             split_sizes(dataset.num_nodes, dataset.num_edges, share)[0]: share
@@ -55,15 +64,28 @@ class LinkProblem(Problem):
         return split_edges(_key_for(self.seed, number), self.dataset.adjacency, self.shares[budget])
 
     def corrupt(self, run: Run) -> EdgeSplit:
-        return self.split(run.split, run.budget)
+        """The split, with the training edges that the noise returns."""
+        split, size = self.split(run.split, run.budget), self.dataset.num_nodes
+        if run.noise not in self._noises:
+            return split
+        with runtime.on_host():
+            key = _key_for(self.seed, run.split, run.draw)
+            pairs = np.asarray(self._noises[run.noise](key, split.train, run.rate, num_nodes=size))
+        if pairs.shape[1:] != (2,) or pairs.dtype.kind not in "iu" or not len(pairs):
+            raise UserError(f"The noise {run.noise} must return at least one pair, as `int[n, 2]`.")
+        if not 0 <= pairs.min() <= pairs.max() < size:
+            raise UserError(f"The noise {run.noise} must return nodes from 0 to {size - 1}.")
+        pairs = np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1).astype(np.int32)
+        firsts = np.unique(codes(pairs, size), return_index=True)[1]
+        return split._replace(train=pairs[np.sort(firsts)])
 
     def family(self, candidate: Candidate) -> Hashable:
         """Those that share round 0."""
         method = _method(candidate)
         return method.model, method.training
 
-    def program(self, family: Sequence[Candidate], prune: bool) -> "LinkProgram":
-        return LinkProgram(self, family)
+    def program(self, family: Sequence[Candidate], prune: bool, extras: Extras) -> "LinkProgram":
+        return LinkProgram(self, family, extras)
 
     def objective(self, settings: Settings) -> str:
         return "val_auc"
@@ -80,10 +102,14 @@ class LinkProgram(Program[Array, Job, list[Fitted]]):
 
     is_pure = False
 
-    def __init__(self, problem: LinkProblem, family: Sequence[Candidate]) -> None:
+    def __init__(self, problem: LinkProblem, family: Sequence[Candidate], extras: Extras) -> None:
         methods = [_method(candidate) for candidate in family]
         self._problem, self._room = problem, max(method.growth.room for method in methods)
-        self._learner = links.learner(methods[0].model, methods[0].training, fit_links)
+        fit = _fit_with_history if extras.history else fit_links
+        self._learner, self._extras = (
+            links.learner(methods[0].model, methods[0].training, fit),
+            extras,
+        )
         self._check(f"{', '.join(c.label for c in family)} on {problem.dataset.name}")
         self.shared = problem.dataset.prepare().nodes
         # The threads work on as many runs as there are devices, or on the next as many.
@@ -115,7 +141,29 @@ class LinkProgram(Program[Array, Job, list[Fitted]]):
             | {"best_round": number},
             test={name: best[name] for name in ("test_auc", "test_ap")},
             rounds={name: [scores[name] for scores in rounds] for name in best},
+            history=outcome[number].checkpoint.history,
+            predictions=self._predictions(job, outcome[number])
+            if self._extras.predictions
+            else None,
         )
+
+    def replayed(self, job: Job, outcome: list[Fitted]) -> Replay:
+        best = outcome[int(self.score(self.shared, job, outcome).validation["best_round"])]
+        model, params = self._learner.model, best.checkpoint.state
+        is_encoder = isinstance(self._learner, EncoderLearner)
+        graph = best.edges.graph(best.inputs if is_encoder else self.shared)
+
+        def embed() -> jax.Array | None:
+            return model.apply(params, graph) if is_encoder else None
+
+        return Replay(best, graph, None, job.split, model, params, embed)
+
+    def _predictions(self, job: Job, fitted: Fitted) -> dict[str, Array]:
+        [logits] = self._learner.logits(self._keys(job.run)[1], fitted, job.split.test, Views())
+        return job.split._asdict() | {
+            "probabilities": jax.nn.sigmoid(logits),
+            "pseudo_links": fitted.edges.pairs[len(job.split.train) :],
+        }
 
     def _keys(self, run: Run) -> Array:
         """For training, and for the views that measure inconsistency."""
@@ -164,4 +212,6 @@ def _empty_slot(run: Run) -> tuple[AbstractContextManager, list[Fitted]]:
 
 
 def _method(candidate: Candidate) -> LinkMethod:
-    return candidate.method(_EMBEDDING)
+    if not isinstance(method := candidate.method(_EMBEDDING), LinkMethod):
+        raise UserError(f"{candidate.label} is a method for node labels, not for links.")
+    return method

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -47,9 +48,11 @@ def benchmark_report(
     runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any], details: Details = Details()
 ) -> str:
     """Writes figures, tables and `report.html` under `out`, and returns the summary to print."""
+    further = details.blocks(runs, manifest)
     runs = one_budget_a_dataset(nesting.checked(runs, SCORE))
+    blocks = chain(_blocks(runs), further)
     lead = f"{yardsticks.lead(runs, manifest)} {SCOPE}"
-    return write_report("NoisyGL benchmark", lead, _blocks(runs), out, manifest)
+    return write_report("NoisyGL benchmark", lead, blocks, out, manifest)
 
 
 def _blocks(runs: pd.DataFrame) -> Iterator[Block]:

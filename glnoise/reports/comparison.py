@@ -1,6 +1,7 @@
 """The report of a comparison of methods over many splits."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +26,11 @@ def comparison_report(
     runs: pd.DataFrame, out: Path, manifest: Mapping[str, Any], details: Details = Details()
 ) -> str:
     """Writes figures, tables and `report.html` under `out`, and returns the summary to print."""
+    further = details.blocks(runs, manifest)
     runs = one_budget_a_dataset(nesting.checked(runs, SCORE))
+    blocks = chain(_blocks(runs), further)
     return write_report(
-        "Comparison of methods", yardsticks.lead(runs, manifest), _blocks(runs), out, manifest
+        "Comparison of methods", yardsticks.lead(runs, manifest), blocks, out, manifest
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,8 @@ def curves_report(
 ) -> str:
     """Writes figures, tables and `report.html` under `out`, and returns the summary to print."""
     runs = nesting.checked(runs, SCORE)
-    blocks = _blocks(runs) if len(runs) else []
+    further = details.blocks(runs, manifest, {SCORE: "test macro-F1"})
+    blocks = chain(_blocks(runs), further) if len(runs) else further
     return write_report(
         "Learning curves under label noise", yardsticks.lead(runs, manifest), blocks, out, manifest
     )

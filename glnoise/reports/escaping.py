@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 
 import pandas as pd
 
@@ -19,6 +20,7 @@ _LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
     "–": "--",
     "±": r"$\pm$",
 }
+_ACCENTS = set("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327")
 
 
 def printable(text: str) -> str:
@@ -36,8 +38,23 @@ def markdown(text: str) -> str:
 
 
 def latex(text: str) -> str:
-    """Escapes every character that LaTeX would act on."""
-    return "".join(_LATEX.get(character, character) for character in printable(text))
+    r"""Escapes every character that LaTeX would act on, or that pdfLaTeX would stop at.
+
+    >>> print(latex("naïve β_1"))
+    naïve $\beta$\_1
+    """
+    return "".join(_LATEX.get(character) or _settable(character) for character in printable(text))
+
+
+def _settable(character: str) -> str:
+    letter, *marks = unicodedata.normalize("NFD", character)
+    is_accented = character < "ſ" and letter.isascii() and set(marks) <= _ACCENTS
+    if character.isascii() or is_accented or character in "ßøØæÆœŒłŁ×°":
+        return character
+    if "α" <= character <= "ω" and character not in "ος":
+        return rf"$\{unicodedata.name(character).split()[-1].lower().replace('lamda', 'lambda')}$"
+    # XeLaTeX and LuaLaTeX take any character.
+    return rf"\ifdefined\Umathchar{{{character}}}\else{{U+{ord(character):04X}}}\fi{{}}"
 
 
 def file_stem(*parts: str) -> str:

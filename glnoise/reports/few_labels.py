@@ -1,6 +1,7 @@
 """The report on few labels: accuracy by label rate and by degree, and any pseudo-labels."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ def few_labels_report(
     """Writes figures, tables and `report.html` under `out`, and returns the summary to print."""
     runs = nesting.checked(runs, "test_accuracy")
     nodes = {name: stored["nodes"] for name, stored in manifest["study"]["datasets"].items()}
-    blocks = _blocks(runs, details.rounds, nodes)
+    blocks = chain(_blocks(runs, details.rounds, nodes), details.blocks(runs, manifest))
     return write_report("Few labels", yardsticks.lead(runs, manifest), blocks, out, manifest)
 
 

@@ -11,7 +11,6 @@ from glnoise.analysis import nesting
 from glnoise.problems.candidates import Name
 from glnoise.reports import wording
 from glnoise.reports.details import Details
-from glnoise.reports.gains import gain_tables
 from glnoise.reports.page import Block, Heading, Listed, write_report
 from glnoise.reports.rounds import link_rounds, with_oracle
 from glnoise.reports.scenarios import METHOD, scenarios
@@ -40,8 +39,8 @@ def _blocks(runs: pd.DataFrame, manifest: Mapping[str, Any], details: Details) -
         yield Heading(scenario.name)
         table = _scores_table(scenario.of(runs), scenario.name)
         yield Listed(f"scores-{scenario.stem}", table, printed=True)
-        yield from gain_tables(runs, scenario, manifest, _SCORES, _rivals)
         yield from link_rounds(details.rounds, scenario)
+    yield from details.blocks(runs, manifest, _SCORES, _rivals)
 
 
 def _scores_table(runs: pd.DataFrame, name: str) -> Table:
@@ -61,7 +60,6 @@ def _scores_table(runs: pd.DataFrame, name: str) -> Table:
 
 
 def _rivals(name: Name) -> list[Name]:
-    """The plain model and, for CPL, the control; or for a variant, the method that it varies."""
-    if name.variant:
-        return [Name(name.model), name._replace(variant="")]
-    return [Name(name.model)] + ([Name("cpl_random", name.model)] if name.method == "cpl" else [])
+    """The plain model and, for CPL, the control."""
+    has_control = name.method == "cpl" and not name.variant
+    return [Name(name.model), Name("cpl_random", name.model)] if has_control else [Name(name.model)]

@@ -58,7 +58,7 @@ def write_report(
             case Heading(text):
                 shown.append({"heading": text})
             case Listed(stem, table, printed):
-                exports = {"md": table.markdown(), "tex": table.latex(), "csv": table.csv()}
+                exports = {"md": table.markdown(), "tex": table.latex(stem), "csv": table.csv()}
                 for suffix, content in exports.items():
                     _write(tables / f"{stem}.{suffix}", content)
                 shown.append({"table": table, "stem": stem})

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +30,11 @@ def pseudo_labels_report(
 ) -> str:
     """Writes figures, tables and `report.html` under `out`, and returns the summary to print."""
     runs = with_oracle(nesting.checked(runs, "test_accuracy"), details.rounds, "test_accuracy")
+    blocks = chain(_blocks(runs, details.rounds), details.blocks(runs, manifest))
     return write_report(
         "Pseudo-labels",
         yardsticks.lead(runs, manifest),
-        _blocks(runs, details.rounds),
+        blocks,
         out,
         manifest,
     )

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from glnoise.errors import UserError
+from glnoise.errors import UserError, choose
 from glnoise.reports import rates
 from glnoise.reports.benchmark import benchmark_report
 from glnoise.reports.comparison import comparison_report
@@ -13,6 +13,7 @@ from glnoise.reports.few_labels import few_labels_report
 from glnoise.reports.links import links_report
 from glnoise.reports.pseudo_labels import pseudo_labels_report
 from glnoise.sweeps import Folder
+from glnoise.sweeps.folder import method_labels
 
 _REPORTS = {
     "curves": curves_report,
@@ -23,13 +24,17 @@ _REPORTS = {
 }
 
 
-def publish(path: str | Path, out: str | Path | None = None) -> str:
+def publish(path: str | Path, out: str | Path | None = None, *, baseline: str | None = None) -> str:
     """Reports on every run stored under `path`, and returns the summary. Nothing is trained.
 
-    The files go into the folder itself, or into `out`.
+    The files go into the folder itself, or into `out`. Each method's paired gain over
+    `baseline` is reported too.
     """
     source = Folder(path)
-    source.manifest()
+    names = method_labels(source.manifest())
+    if baseline is not None:
+        spellings = {label: name for name, label in names.items()} | {name: name for name in names}
+        baseline = choose("baseline", baseline, spellings)
     target = source if out is None else Folder(out)
     if target.path.resolve() != source.path.resolve() and any(target.path.glob("*")):
         raise UserError(f"{target.path} is not empty. Choose another `out`.")
@@ -41,12 +46,14 @@ def publish(path: str | Path, out: str | Path | None = None) -> str:
         target.write("runs.csv", csv_text(runs))
         if len(rounds := source.rounds()):
             target.write("rounds.csv", csv_text(rounds))
+        if len(history := source.history()):
+            target.write("history.csv", csv_text(history))
         if manifest["study"]["tuning"]:
             return f"Every trial's runs are in {target.path / 'runs.csv'}."
         protocol = manifest["study"]["protocol"]["name"]
         if len(missed := rates.missed(runs, by_dataset=protocol in _REPORTS)):
-            runs, rounds = rates.as_reached(runs, missed), rates.as_reached(rounds, missed)
+            runs, rounds, history = (rates.as_reached(x, missed) for x in (runs, rounds, history))
             manifest |= {"remarks": rates.sentences(missed)}
         report = _REPORTS.get(protocol, comparison_report)
-        summary = report(runs, target.path, manifest, Details(rounds))
+        summary = report(runs, target.path, manifest, Details(rounds, history, baseline))
     return f"{summary}\n\nReport: {target.path / 'report.html'}\nRuns: {target.path / 'runs.csv'}"

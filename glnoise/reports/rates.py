@@ -35,12 +35,12 @@ def missed(runs: pd.DataFrame, *, by_dataset: bool) -> pd.DataFrame:
 
 
 def as_reached(rows: pd.DataFrame, missed: pd.DataFrame) -> pd.DataFrame:
-    """Runs or rounds under their real rates. Of conditions that then coincide, one is kept."""
+    """Runs, rounds or epochs under their real rates. Of conditions that coincide, one stays."""
     if rows.empty or missed.empty:
         return rows
     rows = rows.merge(missed[[*_CONDITION, "reached"]], how="left")
     rows["rate"] = rows.pop("reached").fillna(rows["rate"])
-    return rows.drop_duplicates([name for name in (*IDENTITY, "round") if name in rows])
+    return rows.drop_duplicates([name for name in (*IDENTITY, "round", "epoch") if name in rows])
 
 
 def sentences(missed: pd.DataFrame) -> list[str]:

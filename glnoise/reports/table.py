@@ -1,5 +1,6 @@
 """One table, for the terminal, Markdown, LaTeX and CSV."""
 
+import re
 import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -109,13 +110,15 @@ class Table:
         parts = [f"### {escaping.markdown(self.title)}", body, escaping.markdown(self.note)]
         return "\n\n".join(filter(None, parts)) + "\n"
 
-    def latex(self) -> str:
-        """A `table` float that needs the booktabs package, with the best in bold."""
+    def latex(self, label: str = "") -> str:
+        """A `table` float for booktabs, labelled `tab:<label>`, with the best in bold."""
         header, rows = self._rendered(escaping.latex, r"\textbf{{{}}}")
         head, *body = (" & ".join(line) + r" \\" for line in [header, *rows])
         caption = escaping.latex(f"{self.title}. {self.note}".strip())
         alignment = ("l" * self.labels).ljust(len(header), "r")
         lines = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
+        if label:
+            lines.append(rf"\label{{tab:{re.sub(r'[^A-Za-z0-9_-]+', '-', label)}}}")
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body]
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
 

@@ -1,6 +1,6 @@
 """Variants of a method, which run beside it under names of their own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from glnoise.errors import UserError
 from glnoise.methods import Settings
@@ -18,9 +18,22 @@ def ablations(candidates: Sequence[Candidate]) -> list[Candidate]:
     found = [
         variant(candidate, words, changes)
         for candidate in candidates
-        for words, changes in (candidate.entry.recipe.ablations or {}).items()
+        for words, changes in _parts(candidate).items()
+        if candidate.override(changes).settings != candidate.settings
     ]
     if not found:
         names = ", ".join(candidate.name for candidate in candidates)
-        raise UserError(f"There is no part to leave out of {names}.")
+        raise UserError(f"There is no part to leave out of {names}. Name the change in `variant`.")
     return found
+
+
+def _parts(candidate: Candidate) -> Mapping[str, Settings]:
+    recipe = candidate.entry.recipe
+    if recipe.ablations is not None:
+        return recipe.ablations
+    return {
+        f"without {name}": {name: type(setting.default)()}
+        for name, setting in recipe.own.items()
+        if isinstance(setting.default, bool | float)
+        and (not setting.limit or setting.limit.holds(0))
+    }

@@ -1,24 +1,27 @@
 """The names that a sweep understands: the built-in ones, and those in a user's own files."""
 
 import dataclasses
+import functools
 import hashlib
-import importlib.util
-import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import flax.linen as nn
+
 from glnoise.errors import UserError, choose
 from glnoise.methods import METHODS, Recipe
 from glnoise.models import MODELS, Model
+from glnoise.models.adapter import Wrapped, as_model_type, is_flax
 from glnoise.noise import NOISES, Noise
 from glnoise.problems.base import BaseProtocol, Names
 from glnoise.problems.candidates import PLAIN, Entry, Name
 from glnoise.sweeps.fingerprint import fingerprint
+from glnoise.sweeps.plugins import load_plugin
 
 _ACCEPTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "methods": ("a Recipe", lambda entry: isinstance(entry, Recipe)),
-    "models": ("a Model type", lambda entry: isinstance(entry, type) and issubclass(entry, Model)),
+    "models": ("a Flax module", is_flax),
     "noises": ("a function", callable),
 }
 
@@ -62,20 +65,16 @@ class Catalogue:
                 if not accepts(entry):
                     raise UserError(f"{name!r} must be {expected}, to be among the {kind}.")
                 taken.add(name.lower())
-                merged[kind][name.lower()] = entry
+                merged[kind][name.lower()] = _as_model(name, entry) if kind == "models" else entry
         return dataclasses.replace(self, **merged)
 
     def add_file(self, path: str | Path) -> "Catalogue":
-        """Runs a Python file, and adds its `METHODS`, `MODELS` and `NOISES`."""
-        spec = importlib.util.spec_from_file_location(f"glnoise_plugin_{Path(path).stem}", path)
-        if not Path(path).is_file() or spec is None or spec.loader is None:
-            raise UserError(f"There is no Python file {path}.")
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
+        """Runs a Python file or package, and adds its `METHODS`, `MODELS` and `NOISES`."""
+        module = load_plugin(path)
         tables = {kind: getattr(module, kind.upper(), {}) for kind in _ACCEPTS}
         if not any(tables.values()):
             raise UserError(f"{path} defines none of the dicts METHODS, MODELS and NOISES.")
-        checksum = hashlib.sha256(Path(path).read_bytes()).hexdigest()[:12]
+        checksum = hashlib.sha256(Path(str(module.__file__)).read_bytes()).hexdigest()[:12]
         sources = {name.lower(): checksum for table in tables.values() for name in table}
         return dataclasses.replace(self.add(**tables), sources={**self.sources, **sources})
 
@@ -100,8 +99,19 @@ class Catalogue:
             version = f"{version}:{recipe.model.version}"
         return Entry(Name(method), recipe, recipe.model, str(version))
 
-    def version(self, name: str, thing: object) -> int | str | None:
+    def version(self, name: str, thing: Any) -> int | str | None:
         """A built-in's own version. For a user's, a checksum of its code and all that it uses."""
         if thing is None or any(thing is table.get(name) for table in self.built_in):
             return getattr(thing, "version", None)
-        return self.sources.get(name, "") + fingerprint(thing)
+        is_wrapped = isinstance(thing, type) and issubclass(thing, Wrapped)
+        return self.sources.get(name, "") + fingerprint(thing.source if is_wrapped else thing)
+
+
+def _as_model(name: str, module: object) -> type[Model]:
+    if isinstance(module, Wrapped):
+        module = module.source
+    if not isinstance(module, type | functools.partial | nn.Module):
+        raise UserError(
+            f"{name!r} is an NNX instance. Give its type, so that each run starts anew."
+        )
+    return as_model_type(module)

@@ -17,13 +17,15 @@ from tqdm.auto import tqdm
 from glnoise import runtime
 from glnoise.data import Dataset
 from glnoise.errors import UserError, choose
-from glnoise.problems.base import BaseProtocol, Problem
+from glnoise.problems.base import BaseProtocol, Extras, Problem
 from glnoise.problems.candidates import Candidate
 from glnoise.problems.grid import CLEAN, GIVEN, Grid
 from glnoise.runtime.backends import for_thread
+from glnoise.sweeps.ablations import ablations
 from glnoise.sweeps.catalogue import Catalogue
 from glnoise.sweeps.fingerprint import fingerprint, is_users
 from glnoise.sweeps.folder import IDENTITY, Folder
+from glnoise.sweeps.records import add_extras, check_room, lacks
 from glnoise.sweeps.rows import columns
 from glnoise.sweeps.runner import ChunkRunner, Execution, ThreadRunner, Work
 from glnoise.sweeps.settings import Overrides, configure
@@ -54,6 +56,13 @@ def _rows_of(batches: Sequence[_Batch], runs: pd.DataFrame) -> pd.DataFrame:
     return runs[pd.MultiIndex.from_frame(runs[IDENTITY]).isin(wanted)].reset_index(drop=True)
 
 
+def _failures(runs: pd.DataFrame) -> str:
+    failed = runs[runs["status"] == "failed"].reindex(columns=["method", "failure"])
+    firsts = failed.dropna().drop_duplicates("method").head(3).itertuples(index=False)
+    causes = "".join(f" In one of {method}, {cause}." for method, cause in firsts)
+    return f"{len(failed):,} of {len(runs):,} runs failed.{causes}"
+
+
 class Sweep:
     """Datasets, a protocol and a grid, checked and ready to run any candidates.
 
@@ -65,6 +74,8 @@ class Sweep:
       catalogue: Where noises are looked up.
       execution: How the runs are computed.
       score_test: If false, test scores are neither returned nor stored. For tuning.
+      history: Keep each epoch's losses and accuracies, for `load_history`.
+      save_predictions: Keep each run's probabilities and given labels, for `load_predictions`.
     """
 
     @runtime.usual_numerics()
@@ -78,10 +89,13 @@ class Sweep:
         catalogue: Catalogue | None = None,
         execution: Execution | None = None,
         score_test: bool = True,
+        history: bool = False,
+        save_predictions: bool = False,
     ) -> None:
         self.protocol, self.grid = protocol, grid
         self.catalogue = (catalogue or Catalogue()).under(protocol)
         self._execution, self._score_test = execution or Execution(), score_test
+        self._extras = Extras(history, save_predictions)
         known = {CLEAN: None, GIVEN: None, **self.catalogue.noises}
         for name in grid.noise:
             choose("noise", name, known)
@@ -101,6 +115,10 @@ class Sweep:
     def run(self, candidates: Sequence[Candidate], out: str | Path | None = None) -> pd.DataFrame:
         """Trains what the folder `out` lacks, and returns the grid's runs that it then holds."""
         if out is None:
+            if any(self._extras):
+                raise UserError(
+                    "A history and predictions are kept in a results folder: give `out`."
+                )
             with tempfile.TemporaryDirectory() as scratch:
                 return self.run(candidates, scratch)
         self.grid.check_size(len(candidates) * sum(len(x.budgets) for x in self.problems))
@@ -111,6 +129,7 @@ class Sweep:
             candidates = [c._replace(label=stored.get(c.name, c.label)) for c in candidates]
         identity = self.identity(candidates)
         folder.check(identity)
+        check_room(folder, self._extras)
         everything = self._batches(candidates)
         batches = _shard_of(everything, *self._execution.shard)
         pending = [b._replace(work=work) for b in batches if (work := self._missing(b, folder))]
@@ -128,7 +147,10 @@ class Sweep:
         level = logging.WARNING if self._execution.progress or trained < total else logging.INFO
         message = f"Runs: {trained:,} trained, {total - trained:,} reused from the results folder."
         logging.getLogger("glnoise").log(level, message)
-        return _rows_of(everything, folder.runs())
+        runs = _rows_of(everything, folder.runs())
+        if (runs["status"] == "failed").any():
+            logging.getLogger("glnoise").warning(_failures(runs))
+        return runs
 
     def identity(self, candidates: Sequence[Candidate]) -> dict[str, Any]:
         """What a manifest says of these runs, and what a folder must not contradict."""
@@ -169,16 +191,17 @@ class Sweep:
         return batches
 
     def _missing(self, batch: _Batch, folder: Folder) -> list[Work]:
-        done = folder.finished()
-        return [item for item in batch.work if batch.identity(item) not in done]
+        wanted = lacks(folder, self._extras, [*map(batch.identity, batch.work)])
+        return list(itertools.compress(batch.work, wanted))
 
     def _compile(self, batches: Sequence[_Batch]) -> list[ChunkRunner | ThreadRunner]:
         """Compiles everything first, so that bad settings or a lack of memory show at once."""
         _, prune, width, _ = self._execution
+        prune = runtime.backend().prune if prune is None else prune
         runners: list[ChunkRunner | ThreadRunner] = []
         compilations: list[Callable[[], object]] = []
         for problem, family, work in batches:
-            program = problem.program(family, runtime.backend().prune if prune is None else prune)
+            program = problem.program(family, prune, self._extras)
             is_pure = program.is_pure
             runners.append(
                 ChunkRunner(problem, program, width) if is_pure else ThreadRunner(program)
@@ -201,18 +224,23 @@ class Sweep:
         bar.set_description(" ".join(names))
         # A second process with the same work waits here, and then finds it done.
         with folder.lock(names, self._execution.shard):
-            work = self._missing(batch, folder)
+            work, stored = self._missing(batch, folder), folder.finished()
             bar.update(len(batch.work) - len(work))
             for items, (all_scores, seconds) in runner.results(work):
                 timing = {"seconds": float(f"{seconds:.3g}")} if self.protocol.timed else {}
+                results = dict(zip(map(batch.identity, items), all_scores, strict=True))
+                add_extras(folder, results)
+                # A run that is trained again for its extras keeps the row that it has.
                 rows = [
-                    dict(zip(IDENTITY, batch.identity(item), strict=True))
+                    dict(zip(IDENTITY, identity, strict=True))
                     | columns(scores, batch.problem, self._score_test)
                     | timing
-                    for item, scores in zip(items, all_scores, strict=True)
+                    for identity, scores in results.items()
+                    if identity not in stored
                 ]
-                folder.add(rows)
-                bar.update(len(rows))
+                if rows:
+                    folder.add(rows)
+                bar.update(len(items))
         return len(work)
 
     def _bar(self, *items: object, **options: object) -> tqdm:
@@ -227,6 +255,7 @@ def sweep(
     *,
     settings: Overrides | None = None,
     out: str | Path | None = None,
+    ablate: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
     """Runs each method on each dataset over the grid, and returns one row a run.
@@ -238,8 +267,10 @@ def sweep(
       grid: The noises, budgets and repeats.
       settings: By method name, or under `*` for all, the settings to change.
       out: A results folder to resume and add to.
+      ablate: Also run each method without each of its parts.
       **options: Those of `Sweep`.
     """
     candidates = configure(methods, protocol, [settings or {}], options.get("catalogue"))
+    candidates += ablations(candidates) if ablate else []
     datasets = [datasets] if isinstance(datasets, Dataset) else datasets
     return Sweep(datasets, protocol, grid, **options).run(candidates, out)

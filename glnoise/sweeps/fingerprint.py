@@ -122,7 +122,8 @@ def _of_instance(item: Any) -> Iterator[Any]:
     elif hasattr(type(item), "__array__"):  # Such as a DataFrame.
         yield np.asarray(item)
     elif dataclasses.is_dataclass(item):  # Without what it has cached, such as a checksum.
-        yield from (getattr(item, field.name, None) for field in dataclasses.fields(item))
+        fields = (x for x in dataclasses.fields(item) if not x.metadata.get("incidental"))
+        yield from (getattr(item, field.name, None) for field in fields)
     elif is_users(type(item).__module__) or isinstance(item, _NAMESPACES):
         yield from sorted(attributes.items())
     elif callable(item) and hasattr(item, "__wrapped__"):  # Jitted, or with rules of its own.

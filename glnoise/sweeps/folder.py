@@ -15,6 +15,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import filelock
 import numpy as np
@@ -42,9 +43,14 @@ _TYPES = {"best_epoch": "Int64", "failure": object}
 Row = dict[str, Any]
 # A row may hold further numbers, and under this key a dict of lists with one value a round.
 ROUNDS = "rounds"
+HISTORY = "history"
+_RESTORE = "Restore it from a copy."
+_KEPT_APART = "Results that differ in settings or data are kept apart: choose another `out`."
 _OWN_FILES = (
     "runs.csv",
     "rounds.csv",
+    "history.csv",
+    "predictions",
     "report.html",
     "settings.json",
     "parts",
@@ -60,28 +66,25 @@ class Folder:
         self.path = Path(path)
         self._manifest = self.path / "manifest.json"
         self._parts_read: set[str] = set()
-        self._rows: dict[tuple, dict[str, Any]] = {}
+        self._rows: dict[str, dict[tuple, Row]] = {}
 
     def manifest(self) -> dict[str, Any]:
         if not self._manifest.is_file():
             raise UserError(f"{self.path} is not a results folder: it has no manifest.json.")
-        with _reading(self._manifest):
+        with reading(self._manifest):
             manifest = json.loads(self._manifest.read_bytes())
         if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
             raise UserError(
                 f"{self._manifest} is not of results format {FORMAT}. If a newer glnoise wrote it,"
                 " upgrade. Otherwise choose another `out`."
             )
-        with _reading(self._manifest):
+        with reading(self._manifest):
             return migrated(manifest)
 
     def method_labels(self) -> dict[str, str]:
-        """How each method in the folder was first typed, by its canonical name."""
-        datasets = self.manifest()["study"]["datasets"] if self._manifest.exists() else {}
-        methods = (item for stored in datasets.values() for item in stored["methods"].items())
-        return {method["name"]: label for label, method in methods}
+        return method_labels(self.manifest() if self._manifest.exists() else {})
 
-    def check(self, study: Mapping[str, Any]) -> dict[str, Any]:
+    def check(self, study: Mapping[str, Any], remedy: str = _KEPT_APART) -> dict[str, Any]:
         """The manifest with `study` added, unless the folder holds results that contradict it."""
         if self._manifest.exists():
             stored = self.manifest()
@@ -94,7 +97,10 @@ class Folder:
                         f"{self.path / name} is not part of a results folder, and would be"
                         " overwritten. Choose another `out`."
                     )
-        return stored | {"study": self._merged(stored["study"], json.loads(json.dumps(study)))}
+        try:
+            return stored | {"study": self._merged(stored["study"], json.loads(json.dumps(study)))}
+        except UserError as error:
+            raise UserError(f"{error} {remedy}") from None
 
     def register(self, study: Mapping[str, Any], environment: Mapping[str, Any]) -> None:
         """Records what is about to run, and on what."""
@@ -104,28 +110,39 @@ class Folder:
                 manifest["environments"].append(environment)
             self.write(self._manifest.name, json.dumps(manifest, indent=2))
 
-    def add(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        self.write(f"parts/{uuid.uuid4().hex}.json", json.dumps(rows))
+    def add(self, rows: Sequence[Mapping[str, Any]], kind: str = "") -> None:
+        self.write(f"parts/{kind and kind + '-'}{uuid.uuid4().hex}.json", json.dumps(rows))
 
     def keep(self, name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
         """The array stored under this name. The first process that asks for it makes it."""
-        path = self.path / "parts" / f"{name}.npy"
         with self.lock(name):
-            if not path.exists():
+            if not self.has(name):
                 np.save(content := io.BytesIO(), make())
-                self.write(f"parts/{path.name}", content.getvalue())
-        with _reading(path), path.open("rb") as file:
+                self.write(f"parts/{name}.npy", content.getvalue())
+        return self.kept(name)
+
+    def has(self, name: str) -> bool:
+        return (self.path / "parts" / f"{name}.npy").exists()
+
+    def kept(self, name: str, remedy: str = _RESTORE) -> np.ndarray:
+        path = self.path / "parts" / f"{name}.npy"
+        with reading(path, remedy), path.open("rb") as file:
             return np.lib.format.read_array(file)
 
     def finished(self) -> Mapping[tuple, Mapping[str, Any]]:
         """The stored rows by their `IDENTITY`. A run that two processes did counts once."""
-        for part in sorted(self.path.glob("parts/[0-9a-f]*.json")):
+        return self.stored("")
+
+    def stored(self, kind: str) -> Mapping[tuple, Mapping[str, Any]]:
+        """The same for the records that were added as this kind."""
+        rows = self._rows.setdefault(kind, {})
+        for part in sorted(self.path.glob(f"parts/{kind and kind + '-'}[0-9a-f]*.json")):
             if part.name not in self._parts_read:
-                with _reading(part, "Restore it, or delete it to have its runs trained again."):
+                with reading(part, "Restore it, or delete it to have its runs trained again."):
                     for row in json.loads(part.read_bytes()):
-                        self._rows.setdefault(tuple(row[name] for name in IDENTITY), row)
+                        rows.setdefault(tuple(row[name] for name in IDENTITY), row)
                 self._parts_read.add(part.name)
-        return self._rows
+        return rows
 
     def runs(self) -> pd.DataFrame:
         """One row a run, in an order that does not depend on how they were computed."""
@@ -139,17 +156,15 @@ class Folder:
 
     def rounds(self) -> pd.DataFrame:
         """One row for each round of each run that has rounds."""
-        rows = [
-            {name: row[name] for name in IDENTITY}
-            | {"round": number}
-            | {name: math.nan if x is None else x for name, x in zip(record, values, strict=True)}
-            for row in self._ordered()
-            for record in [row.get(ROUNDS) or {}]
-            for number, values in enumerate(zip(*record.values(), strict=True))
-        ]
-        return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*IDENTITY, "round"])
+        records = [(row, row[ROUNDS]) for row in self._ordered() if row.get(ROUNDS)]
+        numbered = [(row, {"round": range(len(next(iter(x.values())))), **x}) for row, x in records]
+        return _unfolded(numbered, "round")
 
-    def _ordered(self) -> list[Mapping[str, Any]]:
+    def history(self) -> pd.DataFrame:
+        """One row for each epoch of each run that has a history."""
+        return _unfolded([(row, row[HISTORY]) for row in self._ordered(HISTORY)], "epoch")
+
+    def _ordered(self, kind: str = "") -> list[Mapping[str, Any]]:
         datasets = self.manifest()["study"]["datasets"]
         rank = {
             (dataset, method): (i, j)
@@ -158,7 +173,7 @@ class Folder:
         }
         # A method that another process has registered since the line above comes last.
         rows = sorted(
-            self.finished().items(), key=lambda x: (rank.get(x[0][:2], (len(rank),)), x[0])
+            self.stored(kind).items(), key=lambda x: (rank.get(x[0][:2], (len(rank),)), x[0])
         )
         return [row for _, row in rows]
 
@@ -213,9 +228,26 @@ class Folder:
         if stored != new:
             raise UserError(
                 f"{self.path} was begun with {' > '.join(where)} = {stored!r}, not {new!r}."
-                " Results that differ in settings or data are kept apart: choose another `out`."
             )
         return stored
+
+
+def method_labels(manifest: Mapping[str, Any]) -> dict[str, str]:
+    """How each method was first typed, by its canonical name."""
+    datasets = manifest.get("study", {}).get("datasets", {})
+    methods = (item for stored in datasets.values() for item in stored["methods"].items())
+    return {method["name"]: label for label, method in methods}
+
+
+def _unfolded(records: Sequence[tuple[Mapping, Mapping]], counter: str) -> pd.DataFrame:
+    """A row for each place in each record's lists, led by the identity of its run."""
+    rows = [
+        {name: row[name] for name in IDENTITY}
+        | {name: math.nan if x is None else x for name, x in zip(record, values, strict=True)}
+        for row, record in records
+        for values in zip(*record.values(), strict=True)
+    ]
+    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*IDENTITY, counter])
 
 
 def load_runs(path: str | Path) -> pd.DataFrame:
@@ -224,8 +256,8 @@ def load_runs(path: str | Path) -> pd.DataFrame:
 
 
 @contextlib.contextmanager
-def _reading(path: Path, remedy: str = "Restore it from a copy.") -> Iterator[None]:
+def reading(path: Path, remedy: str = _RESTORE) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
         raise UserError(f"Cannot read {path}: {error}. {remedy}") from error

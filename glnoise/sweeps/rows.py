@@ -16,14 +16,14 @@ def columns(scores: Scores, problem: Problem, score_test: bool) -> Row:
     others = sorted({*scores.facts, *scores.validation, *scores.test})
     row: Row = {"status": "failed" if has_failed else "ok"}
     for name in (*problem.metrics, "best_epoch", "epochs_run", *others):
-        row[name] = _number(known.get(name, np.nan))
+        row[name] = number(known.get(name, np.nan))
     if has_failed:
         row["failure"] = scores.failure.describe()
     elif scores.rounds and score_test:
-        row[ROUNDS] = {name: [*map(_number, x)] for name, x in scores.rounds.items()}
+        row[ROUNDS] = {name: [*map(number, x)] for name, x in scores.rounds.items()}
     return row
 
 
-def _number(x: ArrayLike) -> float | None:
+def number(x: ArrayLike) -> float | None:
     # Six places hide the last bit of a float32, in which compilers differ.
-    return None if np.isnan(x) else round(np.asarray(x).item(), 6)
+    return None if not np.isfinite(x) else round(np.asarray(x).item(), 6)

@@ -75,6 +75,8 @@ def tune(
         present = {n: first[n] for n in own_space if all(x[n] == first[n] for x in others)}
         strategy(own_space, present, trials if own_space else 1, sweep.grid.seed, judge)
         accuracy, best = max(tried, key=lambda trial: trial[0])
+        if accuracy == 0:
+            raise UserError(f"Every trial of {candidate.name} failed, or scored zero.")
         # The protocol's own settings are left out, so that the file suits other protocols too.
         chosen = {n: x for n, x in candidate.settings.items() if n in candidate.chosen} | {**best}
         results.append(Tuned(candidate.name, chosen, len(tried), accuracy, tried[0][0]))

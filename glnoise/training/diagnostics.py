@@ -24,17 +24,28 @@ def diagnose(
     """
     right, wrong = split.train & (given == truth), split.train & (given != truth)
     has_neighbour = full_hop(graph).sum(jnp.stack([right, wrong], axis=1).astype(jnp.float32)) > 0
-    is_correct = predictions == truth
-    cases = [
-        (is_correct, right),
-        (is_correct, wrong),
-        (predictions == given, wrong),
-        (is_correct, split.test & has_neighbour[:, 0]),
-        (is_correct, split.test & ~has_neighbour.any(axis=1)),
-        (is_correct, split.test & has_neighbour[:, 1]),
+    tests = has_neighbour[:, 0], ~has_neighbour.any(axis=1), has_neighbour[:, 1]
+    shares = [
+        *on_training_nodes(predictions, truth, given, split.train).values(),
+        *(_share(predictions == truth, split.test & among) for among in tests),
     ]
-    shares = ((hit & among).sum() / among.sum() for hit, among in cases)
     return dict(zip(DIAGNOSTICS, shares, strict=True))
+
+
+def on_training_nodes(
+    predictions: jax.Array, truth: jax.Array, given: jax.Array, train: jax.Array
+) -> dict[str, jax.Array]:
+    """Accuracy on the rightly and the wrongly labelled, and the share of wrong labels predicted."""
+    right, wrong = train & (given == truth), train & (given != truth) & (truth >= 0)
+    return {
+        "accuracy_on_right": _share(predictions == truth, right),
+        "accuracy_on_wrong": _share(predictions == truth, wrong),
+        "memorised": _share(predictions == given, wrong),
+    }
+
+
+def _share(hits: jax.Array, among: jax.Array) -> jax.Array:
+    return (hits & among).sum() / among.sum()
 
 
 def by_degree(

@@ -8,11 +8,17 @@ import jax.numpy as jnp
 from glnoise.graph import Scalar
 from glnoise.methods import Checkpoint, Method, Task
 from glnoise.training import selection
-from glnoise.training.loop import is_float, non_finite, run_epochs
+from glnoise.training.loop import Watch, is_float, non_finite, run_epochs
 from glnoise.training.metrics import accuracy, auc
 
 
-def fit(key: jax.Array, method: Method, task: Task, validation_labels: jax.Array) -> Checkpoint:
+def fit(
+    key: jax.Array,
+    method: Method,
+    task: Task,
+    validation_labels: jax.Array,
+    watch: Watch | None = None,
+) -> Checkpoint:
     """Trains a classifier and returns the checkpoint that its schedule selects.
 
     Args:
@@ -20,6 +26,7 @@ def fit(key: jax.Array, method: Method, task: Task, validation_labels: jax.Array
       method: What to train.
       task: What the method may see.
       validation_labels: `int32[N]`, -1 outside the validation set. The method never sees them.
+      watch: What to keep of each epoch, beside its losses.
     """
     is_known = validation_labels >= 0
     task = task._replace(
@@ -31,7 +38,9 @@ def fit(key: jax.Array, method: Method, task: Task, validation_labels: jax.Array
         task = task._replace(derived=method.setup(jax.random.fold_in(key, 2), task))
     judge = selection.judge(validation_labels, method.schedule.select)
     # With no validation label all epochs tie, and the first, untrained one would be kept.
-    best = run_epochs(key, method, task, judge, rows=len(is_known), keep_last=~is_known.any())
+    best = run_epochs(
+        key, method, task, judge, rows=len(is_known), keep_last=~is_known.any(), watch=watch
+    )
     derived = {"setup": method.rounds(task.derived) if method.rounds else task.derived}
     words = "was not finite: pre-training or a round diverged"
     failure = non_finite(derived, words, best.epochs_run).or_else(best.failure)
@@ -48,7 +57,7 @@ def _stage(validation_labels: jax.Array, key: jax.Array, method: Method, task: T
     return best._replace(state=jax.tree.map(spoil, best.state))
 
 
-def fit_links(key: jax.Array, method: Method) -> Checkpoint:
+def fit_links(key: jax.Array, method: Method, history: bool = False) -> Checkpoint:
     """The same for a method that predicts `[2, n]` logits: validation edges, then non-edges."""
 
     def judge(logits: jax.Array, penalty: Scalar) -> selection.Scores:
@@ -57,4 +66,5 @@ def fit_links(key: jax.Array, method: Method) -> Checkpoint:
         area = auc(edges, non_edges)[None]
         return selection.Scores(area, (loss + penalty)[None], area)
 
-    return run_epochs(key, method, None, judge)
+    watch = (lambda logits, area: {"val_auc": area}) if history else None
+    return run_epochs(key, method, None, judge, watch=watch)

@@ -14,6 +14,7 @@ from glnoise.errors import UserError
 from glnoise.graph import output_ids
 from glnoise.graph.layout import maybe_real
 from glnoise.methods import Checkpoint, Failure, Method, Task
+from glnoise.training.diagnostics import on_training_nodes
 from glnoise.training.fitting import fit
 
 
@@ -35,6 +36,8 @@ def train(
     pruned: GraphsTuple | None = None,
     prepared: object = None,
     max_train: int | None = None,
+    history: bool = False,
+    truth: jax.Array | None = None,
 ) -> Outcome:
     """Trains on the given `labels` of `split.train` and selects on those of `split.validation`.
 
@@ -52,6 +55,9 @@ def train(
         methods cannot do on a traced graph.
       max_train: A bound on the number of training nodes, which a few methods need for their
         shapes. By default their count, unless the mask is traced. A run with more fails.
+      history: Keep each epoch's losses and accuracies, as `checkpoint.history`.
+      truth: `int32[N]`, the true labels, by which the history tells right training labels from
+        wrong ones. The method never sees them. By default all are taken to be right.
     """
     # JAX clamps an index that is out of range, so these faults would train on the wrong nodes.
     shape, masks = graph.nodes.shape[:1], [jnp.asarray(mask) for mask in split[:2]]
@@ -78,7 +84,15 @@ def train(
         task = task._replace(test=is_test[ids], max_train=max_train)
         return task, jnp.where(validation, given, -1)
 
-    checkpoint = fit(key, method, *view(graph if pruned is None else pruned))
+    trained_on = graph if pruned is None else pruned
+    seen, validation_labels = view(trained_on)
+
+    def watch(logits: jax.Array, accuracy: jax.Array) -> dict[str, jax.Array]:
+        true = seen.labels if truth is None else jnp.asarray(truth)[output_ids(trained_on)]
+        scores = on_training_nodes(logits.argmax(axis=1), true, seen.labels, seen.train)
+        return {"val_accuracy": accuracy, **scores}
+
+    checkpoint = fit(key, method, seen, validation_labels, watch if history else None)
     task, _ = view(graph)
     logits = method.logits(checkpoint, task)
     is_beyond = ((masks[0] | masks[1]) & (labels >= logits.shape[1])).any()

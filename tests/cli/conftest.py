@@ -15,10 +15,7 @@ def start(tmp_path_factory):
     home, started = tmp_path_factory.mktemp("home"), []
 
     def start(script, *flags, devices=1):
-        environment = os.environ | {
-            "JAX_NUM_CPU_DEVICES": str(devices),
-            "JAX_COMPILATION_CACHE_DIR": str(home / "compiled"),
-        }
+        environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)}
         command = [sys.executable, SCRIPTS / f"{script}.py", *flags]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         started.append(subprocess.Popen(command, cwd=home, env=environment, **pipes))

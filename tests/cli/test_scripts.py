@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -57,6 +58,7 @@ def test_tuned_settings_reach_pitfalls(start, finish, tmp_path):
         (["audit", "--check_cost=1"], "both --check_cost and --label_cost"),
         (["speed", "--floor", "--methods=gat"], "--methods does not apply with --floor"),
         (["pitfalls", "--rates=0.3"], "needs a noise"),
+        (["few_labels", "--label_rates=0.01"], "Choose --label_rates above"),
     ],
 )
 def test_a_mistake_ends_with_one_line(start, command, message):
@@ -112,3 +114,16 @@ def test_own_files_reach_the_audit_and_the_studies(start, finish, tmp_path):
     assert set(pd.read_csv(tmp_path / "audit/suspects.csv")["node"][:8]) >= set(range(5))
     brief = ["--methods=logreg", "--runs=2", "--epochs=5", "--noise=clean"]
     assert "200 nodes" in finish(start("benchmark", *flags, *brief, f"--out={tmp_path}/study"))
+
+
+def test_variants_get_gains_and_a_sweep_of_failures_exits_non_zero(start, finish, tmp_path):
+    flags = ["benchmark", TINY, "--runs=2", "--epochs=5", "--noise=pair", "--history"]
+    asked = ["--methods=logreg,sce:logreg", "--variant=sce:logreg.alpha=2,beta=3"]
+    printed = finish(start(*flags, *asked, "--baseline=logreg", f"--out={tmp_path}/a"))
+    assert re.search(r"sce:logreg alpha=2 beta=3 +sce:logreg ", printed)
+    assert len(pd.read_csv(tmp_path / "a/tables/paired-gains-test_accuracy.csv")) == 3
+    assert len(pd.read_csv(tmp_path / "a/history.csv")) == 3 * 2 * 5
+    process = start(*flags, "--methods=logreg", "--set=lr=1e38", f"--out={tmp_path}/b")
+    errors = process.communicate(timeout=120)[1]
+    assert process.returncode == 1 and errors.endswith("Error: Every run failed.\n")
+    assert "being finite after 1 epochs" in errors

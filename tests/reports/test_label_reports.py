@@ -19,6 +19,7 @@ def row(method, split, *, budget=10, failed=False, rounds=False):
     counts |= {"nodes_from_2": 50, "right_from_2": 30 + 3 * lead, "validation": 99}
     counts |= {"nodes_from_5": 0, "right_from_5": 0}
     scores = {"val_accuracy": 0.6, "test_accuracy": 0.6 + 0.01 * split + 0.1 * lead, **counts}
+    scores["test_macro_f1"] = None
     history = {
         "val_accuracy": [0.5, 0.6, 0.55],
         "test_accuracy": [0.6, scores["test_accuracy"], 0.9],

@@ -1,4 +1,6 @@
 import io
+import shutil
+import subprocess
 
 import pandas as pd
 import pytest
@@ -57,3 +59,24 @@ def test_file_stems_are_safe_and_distinct():
     stems = [file_stem("curves", name) for name in ["a_b", "a:b", "a/b", "A_b", "..", "é" * 300]]
     assert len(set(stems)) == len(stems)
     assert all(stem.replace("-", "_").isidentifier() and len(stem) < 60 for stem in stems)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="TeX is not installed")
+def test_latex_compiles_and_its_label_can_be_referred_to(tmp_path):
+    names = [r"a_b & 100% {x} \input{y} ~^ <|> [1] * $ #", "naïve – ±", "β-GCN ≤ 猫 🙂"]
+    names[1] += "".join(map(chr, [*range(0xA1, 0x180), *range(0x391, 0x3CA)]))
+    names[0] += " λ 猫"
+    frame = pd.DataFrame({"method": names, "best": [True, False, False]})
+    table = Table.grid(
+        names[0], frame, {"method": lambda x: x["method"]}, lambda _: "%", lambda _: "1"
+    )
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+        rf"{table.latex('accuracy-cora_ml-12_5')}\ref{{tab:accuracy-cora_ml-12_5}}\end{{document}}",
+        "utf-8",
+    )
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+    for _ in range(2):
+        ended = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+        assert ended.returncode == 0, ended.stdout.decode(errors="replace")
+    assert b"undefined" not in ended.stdout

@@ -131,7 +131,7 @@ def test_citeseers_isolated_and_unlabelled_nodes_give_no_nan(real_graph, run_swe
     assert (runs.status == "ok").all() and (runs.test_accuracy > 0.3).all()
 
 
-def test_gcn_on_coras_public_split_reaches_the_published_accuracy(real_graph):
+def test_gcn_on_coras_public_split_reaches_the_published_accuracy(real_graph, optimised):
     published = 0.815  # Kipf and Welling, Table 2
     runs = sweeps.sweep(
         real_graph("cora"), sweeps.Pitfalls(public=True), ["gcn"], sweeps.Grid(splits=1, inits=5)

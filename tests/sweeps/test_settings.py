@@ -1,7 +1,10 @@
+import sys
+
 import pytest
 
 from glnoise import sweeps
 from glnoise.errors import UserError
+from glnoise.limits import Mix, Positive
 from glnoise.methods import METHODS, Recipe
 from glnoise.models import MODELS
 
@@ -134,3 +137,42 @@ def test_a_methods_setting_cannot_shadow_its_models():
 def test_a_built_in_name_cannot_be_replaced():
     with pytest.raises(UserError, match="taken"):
         sweeps.Catalogue().add(models={"GCN": MODELS["gat"]})
+
+
+def mine(model, training, *, pull=0.5, gate=True, heat: Positive = 2.0, mix: Mix = 0.3, size=4):
+    return None
+
+
+def test_a_users_method_is_ablated_in_each_part_that_can_be_off():
+    catalogue = sweeps.Catalogue().add(methods={"mine": Recipe(mine)})
+    [whole] = sweeps.configure(["mine"], sweeps.Curves(), [{"mine": {"mix": 0}}], catalogue)
+    changes = {
+        c.label: dict(c.settings.items() - whole.settings.items())
+        for c in sweeps.ablations([whole])
+    }
+    assert changes == {"mine without pull": {"pull": 0}, "mine without gate": {"gate": False}}
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_every_ablation_and_every_end_of_a_search_is_a_valid_setting(name):
+    [candidate] = sweeps.configure([name], sweeps.Protocol())
+    recipe = candidate.entry.recipe
+    if recipe.ablations:
+        assert len(sweeps.ablations([candidate])) == len(recipe.ablations)
+    for setting, declared in recipe.declared(candidate.entry.model).items():
+        for value in declared.space[:2] if declared.space else ():
+            assert candidate.override({setting: value}).settings[setting] == value
+
+
+@pytest.mark.parametrize("line", ["import helper", "from . import helper"])
+def test_plugins_import_the_files_beside_them(line, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    catalogue = sweeps.Catalogue()
+    for name, file in (("one", "plugin.py"), ("two", "plugin.py"), ("three", "__init__.py")):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "helper.py").write_text(f"def noise(*_):\n    return {name!r}\n")
+        own = "from . import helper" if name == "three" else line
+        (tmp_path / name / file).write_text(f"{own}\nNOISES = {{{name!r}: helper.noise}}")
+        catalogue = catalogue.add_file(tmp_path / name / file.removesuffix("__init__.py"))
+    sys.modules.pop("helper", None)
+    assert [catalogue.noises[name]() for name in ("one", "two", "three")] == ["one", "two", "three"]

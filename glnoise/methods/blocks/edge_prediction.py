@@ -1,5 +1,7 @@
 """The edge predictor of NRGNN, RTGNN and ICGNN: a weight is the dot product of two embeddings."""
 
+from typing import Annotated
+
 import jax
 import jax.numpy as jnp
 from jraph import GraphsTuple
@@ -7,8 +9,11 @@ from jraph import GraphsTuple
 from glnoise.graph import Linked, Listed, Scalar, full_hop, node_mask, with_hop
 from glnoise.graph.links import EdgeBlock
 from glnoise.graph.segments import gather
+from glnoise.limits import Range, Weight
 from glnoise.methods.base import Array
 from glnoise.models import GCN
+
+EdgeThreshold = Annotated[Weight, Range(0.05, 1.0, log=True)]
 
 
 def encoder(width: int) -> GCN:

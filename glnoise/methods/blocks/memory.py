@@ -55,4 +55,5 @@ def remembering(
         penalty=lambda state: method.penalty(state.inner),
         react=react,
         reach=None,
+        params=lambda best: method.params(best._replace(state=best.state.inner)),
     )

@@ -109,4 +109,5 @@ def best_round(
         setup=setup,
         # What nothing reads is never stored, so a sweep holds only the latest round's parameters.
         rounds=lambda derived: derived._replace(params=None),
+        params=lambda best: jax.tree.map(lambda x: x[best.state], best.derived.params),
     )

@@ -13,13 +13,14 @@ from glnoise.features.views import Bank
 from glnoise.graph import full_hop, node_mask
 from glnoise.graph.filters import pagerank
 from glnoise.graph.layout import on_host
-from glnoise.limits import Count, Limit, Positive, Weight
+from glnoise.limits import Count, Limit, Positive, Range, Weight
 from glnoise.losses import GCE
 from glnoise.methods.base import Array, Method, Schedule, Task
 from glnoise.methods.ensemble.linear import classify, label_shares
 from glnoise.methods.settings import Settings
 from glnoise.methods.supervised import Training, supervised
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 
 VIEWS = ("own", "near", "far", "signed", "wide", "counts")
 Views = Annotated[
@@ -38,13 +39,14 @@ ABLATIONS: dict[str, Settings] = {
 }
 
 
+@any_model
 def auto(
     model: Model,
     training: Training,
     *,
     views: Views = _ALL_VIEWS,
     network: bool = True,
-    q: Positive = 0.7,
+    q: Annotated[Positive, Range(0.1, 1.0)] = 0.7,
     unlabelled: Weight = 1.0,
     sharpness: Weight = 5.0,
     linear_steps: Count = 80,

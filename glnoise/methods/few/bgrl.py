@@ -10,7 +10,7 @@ import optax
 
 from glnoise.graph import node_mask, views
 from glnoise.graph.features import unit_rows
-from glnoise.limits import Count, Positive, Rate, Share, Weight
+from glnoise.limits import Count, DropRate, Positive, Rate, Share, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Schedule, Task, Terms
 from glnoise.methods.blocks.probe import probe
@@ -44,9 +44,9 @@ def bgrl(
     pre_lr: Positive = 5e-4,
     pre_decay: Weight = 1e-5,
     first_features: Rate = 0.3,
-    first_edges: Rate = 0.2,
+    first_edges: DropRate = 0.2,
     second_features: Rate = 0.4,
-    second_edges: Rate = 0.4,
+    second_edges: DropRate = 0.4,
 ) -> Method:
     """One view's embedding predicts the other's, as a slowly following copy encodes it.
 

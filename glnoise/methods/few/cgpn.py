@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jraph import GraphsTuple
 
 from glnoise.graph import Sparse, full_hop
-from glnoise.limits import Count, Dropout, Positive, Weight, Width
+from glnoise.limits import Count, Dropout, LossWeight, Temperature, Weight, Width
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.pairs import Sample, info_nce
@@ -63,8 +63,8 @@ def cgpn(
     training: Training,
     *,
     poisson_weight: Weight = 0.9,
-    contrast: Weight = 1.3,
-    temperature: Positive = 0.5,
+    contrast: LossWeight = 1.3,
+    temperature: Temperature = 0.5,
     negatives: Count = 256,
 ) -> Method:
     """Both branches learn the labels, and to agree on the other nodes. The Poisson one predicts.

@@ -8,7 +8,7 @@ import jax
 from jraph import GraphsTuple
 
 from glnoise.graph import full_hop, node_mask, views
-from glnoise.limits import Count, Positive, Rate, Weight
+from glnoise.limits import Count, DropRate, Positive, Rate, Temperature, Weight
 from glnoise.methods.base import Array, Method, Params, Schedule, Task, Terms
 from glnoise.methods.blocks.networks import projection, with_side_outputs
 from glnoise.methods.blocks.pairs import Sample, info_nce
@@ -38,15 +38,15 @@ def grace(
     *,
     embedding: Count = 128,
     prelu: bool = False,
-    temperature: Positive = 0.4,
+    temperature: Temperature = 0.4,
     negatives: Count = 10_000,
     pre_epochs: Count = 200,
     pre_lr: Positive = 5e-4,
     pre_decay: Weight = 1e-5,
     first_features: Rate = 0.3,
-    first_edges: Rate = 0.2,
+    first_edges: DropRate = 0.2,
     second_features: Rate = 0.4,
-    second_edges: Rate = 0.4,
+    second_edges: DropRate = 0.4,
 ) -> Method:
     """Pulls each node's two views together and pushes it from the others, without any label.
 

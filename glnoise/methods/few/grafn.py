@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from glnoise.graph import Listed, node_mask, views
 from glnoise.graph.features import unit_rows
 from glnoise.graph.segments import gather
-from glnoise.limits import Positive, Rate, Share, Weight
+from glnoise.limits import Confidence, LossWeight, Positive, Rate
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.rounds import with_labels
@@ -25,9 +25,9 @@ def grafn(
     model: NormalisedGCN,
     training: Training,
     *,
-    label_consistency: Weight = 1.0,
-    node_consistency: Weight = 0.5,
-    confidence: Share = 0.9,
+    label_consistency: LossWeight = 1.0,
+    node_consistency: LossWeight = 0.5,
+    confidence: Confidence = 0.9,
     temperature: Positive = 0.1,
     weak: Rate = 0.2,
     strong: Rate = 0.5,

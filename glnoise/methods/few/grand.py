@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from glnoise.graph import node_mask
-from glnoise.limits import Depth, Positive, Weight
+from glnoise.limits import Depth, LossWeight, Temperature
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.terms import given_label_loss, sharpened
@@ -17,8 +17,8 @@ def grand(
     training: Training,
     *,
     samples: Depth = 4,
-    consistency: Weight = 1.0,
-    temperature: Positive = 0.5,
+    consistency: LossWeight = 1.0,
+    temperature: Temperature = 0.5,
 ) -> Method:
     """Several random passes learn the labels, and their own sharpened mean on all nodes.
 

@@ -13,18 +13,20 @@ import jax
 import jax.numpy as jnp
 
 from glnoise.graph import node_mask
-from glnoise.limits import Count, Share
+from glnoise.limits import Confidence, Count, Share
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks import transitions
 from glnoise.methods.blocks.terms import soft_cross_entropy
 from glnoise.methods.supervised import Training, descend, supervised, with_dropout
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 
 _Task = Task[None, Array, None]
 
 
+@any_model
 def forward(
-    model: Model, training: Training, *, pre_epochs: Count = 200, anchor_quantile: Share = 0.97
+    model: Model, training: Training, *, pre_epochs: Count = 200, anchor_quantile: Confidence = 0.97
 ) -> Method:
     """Trains on −log (pT)ᵧ."""
 
@@ -36,8 +38,9 @@ def forward(
     return _corrected(model, training, pre_epochs, anchor_quantile, lambda matrix: matrix, loss)
 
 
+@any_model
 def backward(
-    model: Model, training: Training, *, pre_epochs: Count = 200, anchor_quantile: Share = 0.97
+    model: Model, training: Training, *, pre_epochs: Count = 200, anchor_quantile: Confidence = 0.97
 ) -> Method:
     """Trains on Σ_c T⁺[y, c]·CE(c), whose expectation is the clean loss. It may be negative."""
 

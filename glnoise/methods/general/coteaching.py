@@ -1,6 +1,6 @@
 """Co-teaching (Han et al., NeurIPS 2018)."""
 
-from glnoise.limits import Epoch, Rate
+from glnoise.limits import DropRate, Epoch
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks import ranking
 from glnoise.methods.blocks.networks import peers
@@ -8,13 +8,15 @@ from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import cross_entropy
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 
 
+@any_model
 def coteaching(
     model: Model,
     training: Training,
     *,
-    forget_rate: Rate = 0.2,
+    forget_rate: DropRate = 0.2,
     ramp: Epoch = Phase(10, of=20),
     disagreement: bool = False,
 ) -> Method:

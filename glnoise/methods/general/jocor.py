@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 
-from glnoise.limits import Count, Positive, Rate, Share
+from glnoise.limits import Count, DropRate, Mix, Positive
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks import ranking
 from glnoise.methods.blocks.networks import peers
@@ -10,14 +10,16 @@ from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import cross_entropy, symmetric_kl
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 
 
+@any_model
 def jocor(
     model: Model,
     training: Training,
     *,
-    agreement: Share = 0.1,
-    forget_rate: Rate = 0.2,
+    agreement: Mix = 0.1,
+    forget_rate: DropRate = 0.2,
     ramp: Count = Phase(10, of=20),
     exponent: Positive = 1.0,
 ) -> Method:

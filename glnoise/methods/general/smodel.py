@@ -3,16 +3,18 @@
 import jax
 import jax.numpy as jnp
 
-from glnoise.limits import Epoch, Rate
+from glnoise.limits import DropRate, Epoch
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks import transitions
 from glnoise.methods.blocks.stages import pretrained_logits
 from glnoise.methods.supervised import Training, minimise, with_dropout
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 
 
+@any_model
 def smodel(
-    model: Model, training: Training, *, initial_rate: Rate = 0.1, pre_epochs: Epoch = 0
+    model: Model, training: Training, *, initial_rate: DropRate = 0.1, pre_epochs: Epoch = 0
 ) -> Method:
     """Learns a transition matrix T with the network, on −log (pT)ᵧ, and predicts without T.
 

@@ -6,7 +6,14 @@ from jraph import GraphsTuple
 
 from glnoise.graph import full_hop, node_mask, views
 from glnoise.graph.features import unit_rows
-from glnoise.limits import Count, Epoch, Positive, Share, Weight
+from glnoise.limits import (
+    Confidence,
+    Count,
+    Epoch,
+    LossWeight,
+    Share,
+    Temperature,
+)
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.memory import remembering
 from glnoise.methods.blocks.networks import with_side_outputs
@@ -15,6 +22,7 @@ from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import at_label, given_label_loss, predicted_at
 from glnoise.methods.supervised import Training, TrainState, with_dropout
 from glnoise.models import Linear, Model
+from glnoise.models.adapter import any_model
 from glnoise.runtime.batching import when
 
 
@@ -30,14 +38,15 @@ class _Embedded(Model):
 _Task = Task[None, None, Array]
 
 
+@any_model
 def cgnn(
     model: Model,
     training: Training,
     *,
-    contrast: Weight = 1.0,
-    temperature: Positive = 0.5,
+    contrast: LossWeight = 1.0,
+    temperature: Temperature = 0.5,
     negatives: Count = 256,
-    threshold: Share = 0.8,
+    threshold: Confidence = 0.8,
     warmup: Epoch = Phase(180, of=200),
     embedding: Count = 64,
 ) -> Method:

@@ -10,7 +10,7 @@ from jraph import GraphsTuple
 
 from glnoise.graph import full_hop
 from glnoise.graph.features import unit_rows
-from glnoise.limits import Count, Epoch, Share, Weight
+from glnoise.limits import Count, Epoch, LossWeight, Mix, Weight
 from glnoise.methods.base import Array, Method, Task
 from glnoise.methods.blocks.clustering import group_means
 from glnoise.methods.blocks.phases import Phase
@@ -19,6 +19,7 @@ from glnoise.methods.blocks.stages import Syllabus, curriculum
 from glnoise.methods.blocks.terms import at_label, predicted_at
 from glnoise.methods.supervised import Training, supervised
 from glnoise.models import Linear, Model
+from glnoise.models.adapter import any_model
 
 
 class _Probe(Model):
@@ -32,15 +33,16 @@ class _Probe(Model):
         return nn.log_softmax(self.encoder(graph, train))
 
 
+@any_model
 def clnode(
     model: Model,
     training: Training,
     *,
     pre_epochs: Count = 500,
     embedding: Count = 16,
-    global_weight: Weight = 1.0,
+    global_weight: LossWeight = 1.0,
     pacing: Pacing = "geom",
-    start: Share = 0.5,
+    start: Mix = 0.5,
     ramp: Epoch = Phase(50, of=100),
 ) -> Method:
     """Learns first from the nodes that are typical of their class and far from other classes.

@@ -5,7 +5,7 @@ import jax
 from jraph import GraphsTuple
 
 from glnoise.graph import node_mask
-from glnoise.limits import Count, Weight
+from glnoise.limits import Count, LossWeight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.clustering import k_means
@@ -14,6 +14,7 @@ from glnoise.methods.blocks.node2vec import node2vec
 from glnoise.methods.blocks.terms import cross_entropy, given_label_loss
 from glnoise.methods.supervised import Training, with_dropout
 from glnoise.models import Linear, Model
+from glnoise.models.adapter import any_model
 
 _NODES_PER_WALK = 20
 
@@ -32,12 +33,13 @@ class _TwoHeads(Model):
 _Task = Task[None, Array, None]
 
 
+@any_model
 def cp(
     model: Model,
     training: Training,
     *,
     communities: Count = 8,
-    community_weight: Weight = 0.2,
+    community_weight: LossWeight = 0.2,
     all_nodes: bool = False,
     embedding: Count = 64,
     walk_steps: Count = 1000,

@@ -8,13 +8,14 @@ import jax
 from jraph import GraphsTuple
 
 from glnoise.graph import node_mask, views
-from glnoise.limits import Count, Positive, Rate, Weight
+from glnoise.limits import Count, DropRate, LossWeight, Temperature
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.networks import projection, with_side_outputs
 from glnoise.methods.blocks.pairs import Sample, info_nce
 from glnoise.methods.blocks.terms import given_label_loss
 from glnoise.methods.supervised import Training, with_dropout
 from glnoise.models import Linear, Model
+from glnoise.models.adapter import any_model
 
 
 class _Projected(Model):
@@ -26,15 +27,16 @@ class _Projected(Model):
         return Linear(self.num_classes, fan_in=True, name="head")(h), projection(h, nn.relu)
 
 
+@any_model
 def crgnn(
     model: Model,
     training: Training,
     *,
-    contrast: Weight = 5.0,
-    temperature: Positive = 0.5,
+    contrast: LossWeight = 5.0,
+    temperature: Temperature = 0.5,
     negatives: Count = 128,
     embedding: Count = 64,
-    perturbation: Rate = 0.3,
+    perturbation: DropRate = 0.3,
 ) -> Method:
     """Contrasts two views, and learns only from the labelled nodes on which they agree.
 

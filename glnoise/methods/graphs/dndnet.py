@@ -12,7 +12,7 @@ from glnoise import runtime
 from glnoise.graph import Hop, full_hop
 from glnoise.graph.features import dense, unit_rows
 from glnoise.graph.filters import power_iteration
-from glnoise.limits import Count, Positive, Share, Weight
+from glnoise.limits import Confidence, Count, LossWeight, Share, Temperature, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.networks import rows
@@ -46,10 +46,10 @@ def dndnet(
     restart: Share = 0.1,
     radius: Weight = 0.1,
     perturbed_share: Share = 0.369,
-    consistency: Weight = 1.64,
-    confidence: Share = 0.9,
-    alignment: Weight = 1.12,
-    temperature: Positive = 0.734,
+    consistency: LossWeight = 1.64,
+    confidence: Confidence = 0.9,
+    alignment: LossWeight = 1.12,
+    temperature: Temperature = 0.734,
     plain_vote: Share = 0.676,
     perturb_all: bool = True,
 ) -> Method:

@@ -12,10 +12,11 @@ from glnoise.graph import Hop, Listed, full_hop, node_mask, with_hop
 from glnoise.graph.features import cosines, unit_rows
 from glnoise.graph.filters import pagerank, power_iteration
 from glnoise.graph.segments import add_at, gather
-from glnoise.limits import Count, Positive, Rate, Share, Weight
+from glnoise.limits import Count, LossWeight, Positive, Rate, Share, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks import edge_prediction
+from glnoise.methods.blocks.edge_prediction import EdgeThreshold
 from glnoise.methods.blocks.mixture import lower_component
 from glnoise.methods.blocks.networks import init_each, with_hidden
 from glnoise.methods.blocks.phases import Phase, fitted
@@ -73,10 +74,10 @@ def icgnn(
     training: Training,
     *,
     edge_hidden: Count = 64,
-    edge_threshold: Weight = 0.05,
+    edge_threshold: EdgeThreshold = 0.05,
     candidates: Count = 50,
     negatives: Weight = 50.0,
-    reconstruction: Weight = 0.03,
+    reconstruction: LossWeight = 0.03,
     damping: Rate = 0.85,
     iterations: Count = 16,
     neighbours: Count = 5,
@@ -84,7 +85,7 @@ def icgnn(
     warmup: Count = Phase(28, of=100),
     temperature: Positive = 1.0,
     discount: bool = False,
-    pseudo: Weight = 1.0,
+    pseudo: LossWeight = 1.0,
     mixed: bool = False,
     confidence: Share = 0.8,
 ) -> Method:

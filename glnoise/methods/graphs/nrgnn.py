@@ -8,11 +8,11 @@ from jraph import GraphsTuple
 
 from glnoise.graph import Links, Listed, node_mask
 from glnoise.graph.features import cosines
-from glnoise.limits import Count, Share, Weight
+from glnoise.limits import Confidence, Count, LossWeight, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks import edge_prediction
-from glnoise.methods.blocks.edge_prediction import linked
+from glnoise.methods.blocks.edge_prediction import EdgeThreshold, linked
 from glnoise.methods.blocks.memory import remembering
 from glnoise.methods.blocks.networks import init_each
 from glnoise.methods.blocks.terms import given_label_loss
@@ -36,12 +36,12 @@ def nrgnn(
     training: Training,
     *,
     edge_hidden: Count = 64,
-    edge_threshold: Weight = 0.1,
+    edge_threshold: EdgeThreshold = 0.1,
     candidates: Count = 50,
     negatives: Weight = 50.0,
-    confidence: Share = 0.8,
-    reconstruction: Weight = 0.03,
-    pseudo: Weight = 1.0,
+    confidence: Confidence = 0.8,
+    reconstruction: LossWeight = 0.03,
+    pseudo: LossWeight = 1.0,
     pseudo_sources: Count = 256,
 ) -> Method:
     """Links nodes to similar labelled ones, mines pseudo-labels there, and links to those too.

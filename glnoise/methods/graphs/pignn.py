@@ -6,7 +6,7 @@ from jax.nn import softplus
 
 from glnoise.graph import full_hop, node_mask
 from glnoise.graph.segments import gather
-from glnoise.limits import Count, Epoch, Weight
+from glnoise.limits import Count, Epoch, LossWeight
 from glnoise.methods.base import Array, Method, Task, Terms
 from glnoise.methods.blocks.networks import peers
 from glnoise.methods.blocks.pairs import Sample
@@ -14,13 +14,15 @@ from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import given_label_loss
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 
 
+@any_model
 def pignn(
     model: Model,
     training: Training,
     *,
-    pair_weight: Weight = 1.0,
+    pair_weight: LossWeight = 1.0,
     warmup: Epoch = Phase(200, of=400),
     negatives: Count = 128,
 ) -> Method:

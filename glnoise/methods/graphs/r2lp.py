@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from glnoise.limits import Count, Share
+from glnoise.limits import Count, Mix, Share
 from glnoise.methods.base import Array, Method, Schedule, Task, Terms
 from glnoise.methods.blocks import ranking
 from glnoise.methods.blocks.terms import given_label_loss, predicted_at
@@ -29,9 +29,9 @@ def r2lp(
     trusted: Array | None = None,
     *,
     rounds: Count = 10,
-    select_share: Share = 0.5,
-    spread: Share = 0.5,
-    trusted_weight: Share = 0.75,
+    select_share: Mix = 0.5,
+    spread: Mix = 0.5,
+    trusted_weight: Mix = 0.75,
     noisy_weight: Share = 0.5,
 ) -> Method:
     """Trains in rounds. After each, propagated labels move the surest noisy nodes to the trusted.
@@ -91,4 +91,5 @@ def r2lp(
         Schedule(rounds, select=training.select),
         lambda state: learner.penalty(state.latest),
         react,
+        params=lambda best: best.state.latest.params,
     )

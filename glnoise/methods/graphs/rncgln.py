@@ -10,7 +10,7 @@ from glnoise import runtime
 from glnoise.graph import full_hop, node_mask
 from glnoise.graph.features import unit_rows
 from glnoise.graph.segments import gather
-from glnoise.limits import Count, Depth, Epoch, Share, Weight
+from glnoise.limits import Confidence, Count, Depth, Epoch, LossWeight, Share, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.memory import remembering
@@ -42,13 +42,13 @@ def rncgln(
     model: Transformer,
     training: Training,
     *,
-    contrast: Weight = 1.0,
+    contrast: LossWeight = 1.0,
     sharpness: Weight = 1.0,
     order: Depth = 4,
     partners: Count = 128,
     anchors: Count = 256,
     warmup: Epoch = Phase(100, of=500),
-    confidence: Share = 0.9,
+    confidence: Confidence = 0.9,
     hard_confidence: Share = 0.95,
     prune_pairs: bool = True,
     pruned_share: Share = 0.9,

@@ -9,11 +9,11 @@ from jraph import GraphsTuple
 
 from glnoise.graph import Hop, Links, full_hop
 from glnoise.graph.features import cosines, unit_rows
-from glnoise.limits import Count, Share, Weight
+from glnoise.limits import Confidence, Count, LossWeight, Weight
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks import edge_prediction, ranking
-from glnoise.methods.blocks.edge_prediction import linked
+from glnoise.methods.blocks.edge_prediction import EdgeThreshold, linked
 from glnoise.methods.blocks.networks import both_with_dropout, init_each
 from glnoise.methods.blocks.phases import Phase, fitted
 from glnoise.methods.blocks.terms import confidence, cross_entropy, soft_cross_entropy, symmetric_kl
@@ -45,12 +45,12 @@ def rtgnn(
     training: Training,
     *,
     edge_hidden: Count = 64,
-    edge_threshold: Weight = 0.5,
+    edge_threshold: EdgeThreshold = 0.5,
     candidates: Count = 100,
     negatives: Weight = 100.0,
-    confidence: Share = 0.95,
-    reconstruction: Weight = 1.0,
-    agreement: Weight = 0.1,
+    confidence: Confidence = 0.95,
+    reconstruction: LossWeight = 1.0,
+    agreement: LossWeight = 0.1,
     doubtful_weight: Weight = 0.1,
     ramp: Count = Phase(200, of=200),
 ) -> Method:

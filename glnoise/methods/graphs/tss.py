@@ -5,15 +5,17 @@ import jax.numpy as jnp
 
 from glnoise.graph import full_hop, node_mask
 from glnoise.graph.filters import pagerank
-from glnoise.limits import Count, Epoch, Rate, Share
+from glnoise.limits import Count, Epoch, Mix, Rate
 from glnoise.methods.base import Array, Method, Task
 from glnoise.methods.blocks.phases import Phase
 from glnoise.methods.blocks.ranking import Pacing
 from glnoise.methods.blocks.stages import Syllabus, curriculum, pretrained_logits
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 
 
+@any_model
 def tss(
     model: Model,
     training: Training,
@@ -22,7 +24,7 @@ def tss(
     iterations: Count = 64,
     pre_epochs: Count = 400,
     pacing: Pacing = "linear",
-    start: Share = 0.25,
+    start: Mix = 0.25,
     ramp: Epoch = Phase(400, of=500),
 ) -> Method:
     """Learns first from the nodes that lie on few paths between classes.

@@ -7,7 +7,7 @@ from jax.scipy.special import xlogy
 from glnoise.graph import Listed
 from glnoise.graph.segments import gather
 from glnoise.graph.walks import Walker
-from glnoise.limits import Count, Epoch, Share, Weight
+from glnoise.limits import Count, Epoch, LossWeight, Mix
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Task, Terms
 from glnoise.methods.blocks.networks import with_hidden
@@ -23,8 +23,8 @@ def unionnet(
     model: GCN,
     training: Training,
     *,
-    correction: Share = 0.5,
-    prior: Weight = 2.0,
+    correction: Mix = 0.5,
+    prior: LossWeight = 2.0,
     walk_length: Count = 10,
     warmup: Epoch = Phase(40, of=100),
 ) -> Method:

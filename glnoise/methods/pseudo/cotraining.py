@@ -16,10 +16,12 @@ from glnoise.methods.blocks.rounds import with_labels
 from glnoise.methods.blocks.terms import soft_cross_entropy
 from glnoise.methods.supervised import Training, descend, with_dropout
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 
 _Task = Task[Array, Array, None]
 
 
+@any_model
 def cotraining(
     model: Model, training: Training, *, absorption: Positive = 1e-6, iterations: Count = 300
 ) -> Method:

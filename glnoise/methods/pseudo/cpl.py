@@ -9,7 +9,7 @@ from jraph import GraphsTuple
 
 from glnoise.graph import dropout, features, node_ids, node_mask
 from glnoise.graph.views import drop_edges
-from glnoise.limits import Count, Rate, Weight
+from glnoise.limits import Count, DropRate, Weight
 from glnoise.methods.base import Array, Method, Params, Round, Task
 from glnoise.methods.blocks.ranking import smallest
 from glnoise.methods.blocks.rounds import Rounds, best_round, from_snapshot, unlabelled
@@ -17,6 +17,7 @@ from glnoise.methods.blocks.terms import confidence, dissent, predicted_at
 from glnoise.methods.recipes import view_ablations
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 from glnoise.models.base import is_off
 from glnoise.runtime.batching import run_by_run
 
@@ -32,6 +33,7 @@ class _Teacher(NamedTuple):
     mean_logits: Array
 
 
+@any_model
 def cpl(
     model: Model,
     training: Training,
@@ -39,8 +41,8 @@ def cpl(
     rounds: Count = 25,
     per_round: Count = 100,
     pre_epochs: Count = 101,
-    view_features: Rate = 0.1,
-    view_edges: Rate = 0.1,
+    view_features: DropRate = 0.1,
+    view_edges: DropRate = 0.1,
     view_noise: Weight = 0.1,
     cautious: bool = True,
 ) -> Method:

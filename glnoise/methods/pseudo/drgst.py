@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax.scipy.special import entr
 
-from glnoise.limits import Count, Share
+from glnoise.limits import Confidence, Count
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Array, Method, Params, Round, Task, Terms
 from glnoise.methods.blocks.rounds import Rounds, best_round, with_labels
@@ -14,6 +14,7 @@ from glnoise.methods.blocks.terms import confidence, predicted_at
 from glnoise.methods.blocks.transitions import forward_loss
 from glnoise.methods.supervised import Training, descend, minimise, with_dropout
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 
 _MATRIX_TRAINING = Training(epochs=200, select="last")
 
@@ -26,12 +27,13 @@ class _Teacher(NamedTuple):
     transitions: Array
 
 
+@any_model
 def drgst(
     model: Model,
     training: Training,
     *,
     rounds: Count = 3,
-    threshold: Share = 0.5,
+    threshold: Confidence = 0.5,
     passes: Count = 100,
 ) -> Method:
     """Weights each label by its information gain, and corrects the loss by a transition matrix.

@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
-from glnoise.limits import Count, Share
+from glnoise.limits import Confidence, Count
 from glnoise.methods.base import Array, Method, Round, Task
 from glnoise.methods.blocks.clustering import classes_of_clusters, k_means
 from glnoise.methods.blocks.rounds import Rounds, best_round, from_snapshot, unlabelled
 from glnoise.methods.blocks.terms import confidence, predicted_at
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
+from glnoise.models.adapter import any_model
 
 _LLOYD_ITERATIONS = 21
 
@@ -17,6 +18,7 @@ class _Teacher(NamedTuple):
     round: Round
 
 
+@any_model
 def m3s_logits(
     model: Model,
     training: Training,
@@ -24,7 +26,7 @@ def m3s_logits(
     rounds: Count = 20,
     pre_epochs: Count = 101,
     clusters: Count = 200,
-    threshold: Share = 0.53,
+    threshold: Confidence = 0.53,
 ) -> Method:
     """Each round labels every sure node whose cluster of logits lies nearest to that class too.
 

@@ -22,6 +22,7 @@ from glnoise.methods.blocks.terms import confidence, predicted_at
 from glnoise.methods.few.grafn import grafn
 from glnoise.methods.supervised import Training, supervised
 from glnoise.models import Model, NormalisedGCN
+from glnoise.models.adapter import any_model
 
 # (key, state, task, labels so far) -> the class that a node may be given
 Veto = Callable[[Array, State, Task, Array], Array]
@@ -35,6 +36,7 @@ class _Stages(NamedTuple):
     rounds: Round
 
 
+@any_model
 def self_training(
     model: Model, training: Training, *, stages: Count = 5, pre_epochs: Count = 200
 ) -> Method:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from glnoise.graph.layout import dense_parts
 from glnoise.methods import METHODS, Settings
 from glnoise.models import MODELS
 from glnoise.noise import NOISES, Noise
-from glnoise.problems.base import Keep, Names, Problem
+from glnoise.problems.base import Columns, Extras, Keep, Names, Problem
 from glnoise.problems.candidates import Candidate
 from glnoise.problems.grid import Grid, Run
 from glnoise.problems.nodes.labels import Labeller
@@ -45,8 +45,9 @@ class NodeProblem(Problem):
         traced = candidate.traced
         return candidate.name, *(None if n in traced else x for n, x in candidate.settings.items())
 
-    def program(self, family: Sequence[Candidate], prune: bool) -> NodeProgram:
-        return NodeProgram(family[0], self._splitter, self.corrupt, self._fields if prune else None)
+    def program(self, family: Sequence[Candidate], prune: bool, extras: Extras) -> NodeProgram:
+        fields = self._fields if prune else None
+        return NodeProgram(family[0], self._splitter, self.corrupt, fields, extras)
 
     def objective(self, settings: Settings) -> str:
         return "val_macro_f1" if settings["select"] == "macro_f1" else "val_accuracy"
@@ -64,6 +65,11 @@ class NodeProblem(Problem):
 
     def begin(self, keep: Keep) -> None:
         self._labeller.consult(keep)
+        if (labels := self._splitter.labels_read) is not None:
+            keep(
+                f"labels-{str(self.identity['given_labels'])[:16]}",
+                lambda: np.asarray(labels, np.int32),
+            )
 
     def draw_ahead(self, runs: Iterable[Run]) -> None:
         self._labeller.draw_ahead(runs)
@@ -81,6 +87,10 @@ class Protocol(Rules):
     """The base of every protocol for node labels. Give it a `name` and a `split`."""
 
     built_in: ClassVar = Names(METHODS, MODELS, NOISES)
+
+    def sizes(self, dataset: Dataset, rows: Sequence[Columns]) -> dict[str, Any]:
+        has_budgets = self.default_budgets(self.preprocess(dataset))
+        return {"budgets": sorted({row["budget"] for row in rows}) if has_budgets else None}
 
     def problem(
         self, dataset: Dataset, grid: Grid, noises: Mapping[str, Noise], given: np.ndarray | None

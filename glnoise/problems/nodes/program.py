@@ -12,8 +12,9 @@ from glnoise import runtime, training
 from glnoise.data import Split
 from glnoise.graph.tiles import Array
 from glnoise.losses import masked_mean
-from glnoise.methods import Method
-from glnoise.problems.base import Program, Scores
+from glnoise.methods import Method, Task
+from glnoise.models.embeddings import last_hidden
+from glnoise.problems.base import Extras, Program, Replay, Scores
 from glnoise.problems.candidates import Candidate
 from glnoise.problems.grid import Run, key_for
 from glnoise.problems.nodes.pruning import Fields
@@ -54,9 +55,10 @@ class NodeProgram(Program[Shared, Job, Outcome]):
         splitter: Splitter,
         corrupt: Callable[[Run], np.ndarray],
         fields: Fields | None,
+        extras: Extras,
     ) -> None:
         self._candidate, self._splitter = candidate, splitter
-        self._corrupt, self._fields = corrupt, fields
+        self._corrupt, self._fields, self._extras = corrupt, fields, extras
         dataset = splitter.dataset
         self.rows, self._classes = dataset.num_nodes, dataset.num_classes
         method: Method = candidate.method(self._classes)
@@ -87,6 +89,8 @@ class NodeProgram(Program[Shared, Job, Outcome]):
             pruned=job.pruned,
             prepared=shared.prepared,
             max_train=self._splitter.max_train,
+            history=self._extras.history,
+            truth=shared.true_labels,
         )
 
     def score(self, shared: Shared, job: Job, outcome: Outcome) -> Scores:
@@ -117,4 +121,35 @@ class NodeProgram(Program[Shared, Job, Outcome]):
                 **self._splitter.rules.diagnose(shared.graph, predictions, truth, given, split),
             },
             rounds=training.score_rounds(rounds, truth, given, split) if rounds else {},
+            history=best.history,
+            predictions=self._predictions(job, outcome) if self._extras.predictions else None,
         )
+
+    def replayed(self, job: Job, outcome: Outcome) -> Replay:
+        method, best = self._candidate.method(self._classes), outcome.checkpoint
+        graph, labels, params = self.shared.graph, np.asarray(_given(job)), method.params(best)
+        model = self._candidate.model(self._classes)
+
+        def embed() -> jax.Array | None:
+            train, validation, test = job.split
+            task: Task = Task(graph, jnp.where(train, labels, -1), train, validation, test=test)
+            task = task._replace(prepared=self.shared.prepared, max_train=self._splitter.max_train)
+            hidden = last_hidden(lambda: method.logits(best, task))
+            # A method of rounds predicts by looking its logits up.
+            if hidden is None and model is not None and method.rounds:
+                return last_hidden(lambda: model.apply(params, graph))
+            return hidden
+
+        return Replay(outcome, graph, labels, job.split, model, params, embed)
+
+    def _predictions(self, job: Job, outcome: Outcome) -> dict[str, Array]:
+        origin = self._splitter.dataset.origin
+        return job.split._asdict() | {
+            "probabilities": jax.nn.softmax(outcome.logits),
+            "labels": _given(job),
+            "nodes": jnp.arange(self.rows) if origin is None else jnp.asarray(origin),
+        }
+
+
+def _given(job: Job) -> Array:
+    return jnp.where(job.split.train | job.split.validation, job.labels, -1)

@@ -27,6 +27,7 @@ class Splitter:
       dataset: The dataset after the protocol's preprocessing.
       budgets: The numbers of training labels to run.
       max_train: No run has more training labels than this.
+      labels_read: The given labels as they were passed, or None.
     """
 
     def __init__(
@@ -34,7 +35,7 @@ class Splitter:
     ) -> None:
         self.rules, self.seed = protocol, np.uint32(grid.seed)
         self.dataset = protocol.preprocess(dataset)
-        self._nodes_read = dataset.num_nodes
+        self._nodes_read, self.labels_read = dataset.num_nodes, given
         if self.dataset.num_nodes < dataset.num_nodes:
             message = "The %s protocol keeps %s of the %s nodes of %s: its largest component."
             counts = f"{self.dataset.num_nodes:,}", f"{dataset.num_nodes:,}"

@@ -1,8 +1,8 @@
 """Link prediction as Cautious Pseudo Labeling runs it, https://arxiv.org/abs/2310.01634."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from glnoise.data import Dataset
 from glnoise.errors import UserError
 from glnoise.methods import links
 from glnoise.noise import Noise
-from glnoise.problems.base import BaseProtocol, Names
+from glnoise.problems.base import BaseProtocol, Columns, Names
 from glnoise.problems.grid import Grid
 from glnoise.problems.links import LinkProblem
 
@@ -45,9 +45,12 @@ class LinkPrediction(BaseProtocol):
             return dataset
         return dataclasses.replace(dataset, features=dataset.features / excess)
 
+    def sizes(self, dataset: Dataset, rows: Sequence[Columns]) -> dict[str, Any]:
+        return {"label_rates": sorted({row["train_share"] for row in rows})}
+
     def problem(
         self, dataset: Dataset, grid: Grid, noises: Mapping[str, Noise], given: np.ndarray | None
     ) -> LinkProblem:
         if given is not None:
             raise UserError("Link prediction reads no node labels: leave out `labels`.")
-        return LinkProblem(dataset, self, grid)
+        return LinkProblem(dataset, self, grid, noises)

@@ -1,7 +1,9 @@
 import dataclasses
 import functools
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -139,10 +141,11 @@ def test_a_run_that_diverges_is_reported_as_failed(sweep, tmp_path):
 def test_the_report_pairs_the_gains_and_marks_the_oracle(folder):
     assert "ORACLE" in reports.publish(folder.path)
     [scores], [gains] = (
-        map(pd.read_csv, folder.path.glob(f"tables/{x}*.csv")) for x in ("scores", "gains-test_auc")
+        map(pd.read_csv, folder.path.glob(f"tables/{x}*.csv"))
+        for x in ("scores", "paired-gains-test_auc")
     )
     by_method = folder.runs().pivot(index="split", columns="method", values="test_auc")
-    assert len(gains) == 3 and len([*folder.path.glob("tables/gains-test_ap*.csv")]) == 1
+    assert len(gains) == 3 and len([*folder.path.glob("tables/paired-gains-test_ap*.csv")]) == 1
     tests = [stats.ttest_rel(by_method[x.method], by_method[x.rival]) for x in gains.itertuples()]
     for gain, test in zip(gains.itertuples(), tests, strict=True):
         if np.isfinite(test.pvalue):
@@ -188,3 +191,72 @@ def test_the_script_refuses_a_large_graph_in_one_line(tmp_path, pytestconfig):
     ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert ended.returncode == 1 and "Traceback" not in ended.stderr
     assert ended.stderr.splitlines()[-1].startswith("Error: Link prediction takes at most 46,340")
+
+
+PLUGIN = """
+import flax.linen as nn
+import jax
+import jraph
+
+class Net(nn.Module):
+    num_classes: int
+
+    @nn.compact
+    def __call__(self, graph, train):
+        return jraph.GraphConvolution(nn.Dense(self.num_classes), add_self_edges=True)(graph)
+
+def extra(key, edges, rate, *, num_nodes):
+    false = jax.random.randint(key, (round(rate * len(edges)), 2), 0, num_nodes)
+    return jax.numpy.concatenate([edges, false])
+
+MODELS, NOISES = {"net": Net}, {"extra": extra, "of_labels": lambda key, labels, rate: labels}
+"""
+
+
+def test_a_plugins_encoder_and_noise_run_in_shards_with_history(sweep, graph, tmp_path):
+    (tmp_path / "mine.py").write_text(PLUGIN)
+    catalogue, out = sweeps.Catalogue().add_file(tmp_path / "mine.py"), tmp_path / "out"
+
+    def run(noise, shard):
+        settings = {"*": {"epochs": 25, "rounds": 1, "links": 15}}
+        grid = sweeps.Grid(noise, [1], splits=2, label_rates=[30])
+        options = {"catalogue": catalogue, "execution": sweeps.Execution(shard), "out": out}
+        options |= {"history": True, "save_predictions": True, "settings": settings}
+        return sweeps.sweep(graph, LinkPrediction(), ["cpl:net"], grid, **options)
+
+    assert [len(run(["clean", "extra"], (shard, 2))) for shard in (0, 1)] == [2, 4]
+    runs, history = sweeps.load_runs(out), sweeps.load_history(out)
+    assert (runs["test_auc"] > 0.6).all() and "test_accuracy" not in runs
+    assert history["epoch"].tolist() == [9, 19, 24] * 4 and history["loss_links"].notna().all()
+    assert history.groupby(["noise", "split"])["val_auc"].max().tolist() == runs["val_auc"].tolist()
+    clean, noisy = (sweeps.load_predictions(out, row) for row in (0, 2))
+    np.testing.assert_array_equal(noisy["train"][:181], clean["train"])
+    assert 340 < len(noisy["train"]) <= 362 and (noisy["test"] == clean["test"]).all()
+    again = sweeps.replay(out, 2, dataset=graph, catalogue=catalogue)
+    logits = (again.embeddings[noisy["test"]]).prod(axis=2).sum(axis=2)
+    np.testing.assert_allclose(jax.nn.sigmoid(logits), noisy["probabilities"], atol=1e-5)
+    assert "extra 100%" in reports.publish(out)
+    with pytest.raises(UserError, match="no noise for links"):
+        run(["of_labels"], (0, 1))
+
+
+def test_links_are_tuned_on_validation_auc(sweep, graph, tmp_path):
+    candidates = sweeps.configure(["gae"], LinkPrediction(), [{"*": {"epochs": 10}}])
+    grid = sweeps.Grid(splits=1, label_rates=[30])
+    trials = sweeps.Sweep([graph], LinkPrediction(), grid, score_test=False)
+    [best] = sweeps.tune(trials, candidates, tmp_path, trials=2, space={"lr": [0.01, 1e-6]})
+    runs = sweeps.load_runs(tmp_path)
+    assert best.accuracy == runs["val_auc"].max() and runs["test_auc"].isna().all()
+
+
+def test_a_folder_of_release_0_4_opens_whole_and_resumes(tmp_path, caplog):
+    out = shutil.copytree(Path(__file__).parent / "links_format_1", tmp_path / "stored")
+    expected = pd.read_csv(out / "runs.csv").dropna(axis=1, how="all")
+    runs, rounds = sweeps.load_runs(out), pd.read_csv(out / "rounds.csv")
+    pd.testing.assert_frame_equal(runs, expected, check_like=True, check_dtype=False)
+    pd.testing.assert_frame_equal(Folder(out).rounds(), rounds, check_like=True, check_dtype=False)
+    settings, grid = {"*": {"epochs": 20, "rounds": 1, "links": 20}}, sweeps.Grid(splits=3)
+    dataset = data.load("csbm:nodes=300")
+    sweeps.sweep(dataset, LinkPrediction(), ["gae", "cpl:gae"], grid, settings=settings, out=out)
+    assert "2 trained, 4 reused" in caplog.text and "6 runs, none failed" in reports.publish(out)
+    assert sweeps.replay(out, 0).checkpoint.accuracy == pytest.approx(runs["val_auc"][0], abs=2e-3)
