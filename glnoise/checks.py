@@ -120,7 +120,13 @@ class Battery:
         """The runs lower for an accelerator, without a call back to the host. None is needed."""
         with runtime.using(backend, products=products):
             program, _ = self._traced(runtime.backend())
-            lowered = program.lower(lowering_platforms=("cuda" if backend == "gpu" else backend,))
+            platform = "cuda" if backend == "gpu" else backend
+            try:
+                lowered = program.lower(lowering_platforms=(platform,))
+            except (ValueError, NotImplementedError) as error:
+                raise AssertionError(
+                    f"The method does not lower for {platform}: {error}"
+                ) from error
         if "callback" in lowered.as_text():
             raise AssertionError("The method calls back to the host, which stalls an accelerator.")
         return lowered

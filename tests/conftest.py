@@ -3,6 +3,8 @@ import functools
 import gc
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 
 # Most tests compile a program and run it once on a tiny graph, so compiling must be quick. Workers
@@ -11,8 +13,12 @@ UNOPTIMISED = "--xla_backend_optimization_level=0"
 if "GLNOISE_TEST_CACHE" not in os.environ:
     _cache = os.environ["GLNOISE_TEST_CACHE"] = tempfile.mkdtemp(prefix="glnoise-tests-")
     atexit.register(shutil.rmtree, _cache, ignore_errors=True)
-    _flags = os.environ.get("XLA_FLAGS", "")
-    os.environ["XLA_FLAGS"] = f"{_flags} {UNOPTIMISED} --xla_cpu_parallel_codegen_split_count=1"
+    _flags = f"{os.environ.get('XLA_FLAGS', '')} {UNOPTIMISED}"
+    # These halve the time again, but XLA ends a process over a flag that its version lacks.
+    _more = f"{_flags} --xla_cpu_parallel_codegen_split_count=1 --xla_cpu_use_fusion_emitters=false"
+    _trial = [sys.executable, "-c", "import jax; jax.numpy.ones(2).sum()"]
+    _ended = subprocess.run(_trial, env=os.environ | {"XLA_FLAGS": _more}, capture_output=True)
+    os.environ["XLA_FLAGS"] = _flags if _ended.returncode else _more
     os.environ["JAX_COMPILATION_CACHE_DIR"] = _cache
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     os.environ["OMP_NUM_THREADS"] = "1"

@@ -10,27 +10,10 @@ import pytest
 ROOT = Path(__file__).parents[1] / "glnoise"
 # Each imports only those before it. The audit writes its own page, so it follows the reports.
 LAYERS = [
-    "errors",
-    "limits",
-    "runtime",
-    "graph",
-    "data",
-    "features",
-    "inputs",
-    "noise",
-    "losses",
-    "models",
-    "methods",
-    "training",
-    "problems",
-    "sweeps",
-    "checks",
-    "analysis",
-    "reports",
-    "audit",
-    "cli",
-    "benchmarks",
-]
+    "errors", "limits", "runtime", "graph", "data", "features", "inputs", "noise", "losses",
+    "models", "methods", "training", "problems", "sweeps", "checks", "analysis", "reports", "audit",
+    "cli", "benchmarks",
+]  # fmt: skip
 MODULES = {
     ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__"): path
     for path in ROOT.rglob("*.py")
@@ -65,10 +48,12 @@ def test_no_import_runs_in_a_circle():
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("sweeps/*.py")), ids=lambda path: path.name)
 def test_the_engine_knows_no_class_node_or_edge(path):
-    text = re.sub(r"(?m)^class |dataclass(es)?|classmethod|ClassVar", "", path.read_text("utf-8"))
+    text = re.sub(
+        r"(?m)^class |dataclass(es)?|classmethod|issubclass|ClassVar", "", path.read_text("utf-8")
+    )
     assert re.findall(r"(?i)\w*(?:class|node|edge)\w*", text) == []
 
 
 def test_only_the_scripts_name_flags():
     library = (path for name, path in MODULES.items() if not name.startswith("glnoise.cli"))
-    assert [x for path in library for x in re.findall(r" --[a-z]+", path.read_text("utf-8"))] == []
+    assert [x for path in library for x in re.findall(r" --[a-z{]+", path.read_text("utf-8"))] == []

@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from glnoise.audit import figures, summary
-from glnoise.audit.findings import Audit
+from glnoise.audit import figures
+from glnoise.audit.findings import Audit, sentences
 from glnoise.errors import UserError
 from glnoise.inputs.columns import listing
 from glnoise.reports.escaping import csv_text
@@ -67,7 +67,7 @@ def write(found: Audit, out: Path, settings: Mapping[str, Any]) -> None:
     }
     # Written aside, so that an interruption leaves no file that `claim` would not recognise.
     with tempfile.TemporaryDirectory(dir=out) as scratch:
-        aside, lead = Path(scratch), " ".join(summary.sentences(found))
+        aside, lead = Path(scratch), " ".join(sentences(found))
         write_report(f"Audit of {dataset.name}", lead, _blocks(found), aside, record)
         for stem in _TABLES:
             (aside / f"{stem}.csv").write_bytes(csv_text(getattr(found, stem)).encode())

@@ -60,7 +60,7 @@ def column_for(table: Table, role: Role, chosen: str | None, taken: Collection[s
     what = role.option.removesuffix("_column")
     problem = f"no obvious {what} column" if chosen is None else f"no column {chosen!r}"
     raise UserError(
-        f"{table.name} has {problem}. Set --{role.option} to one of: {listing(columns, 20)}."
+        f"{table.name} has {problem}. Set `{role.option}` to one of: {listing(columns, 20)}."
     )
 
 

@@ -94,12 +94,12 @@ def _find(
         found = [file for file in files if re.fullmatch(pattern, file.stem.lower())]
         if len(found) > 1:
             names = listing(file.name for file in found)
-            raise UserError(f"The {flag} could be in any of {names}. Choose with --{flag}.")
+            raise UserError(f"The {flag} could be in any of {names}. Choose with `{flag}`.")
         if found:
             return found[0]
     if needed:
         place = f"{folder} has no {flag}.csv" if folder else f"The {flag} are missing"
-        raise UserError(f"{place}. Name their file with --{flag}.")
+        raise UserError(f"{place}. Name their file with `{flag}`.")
     return None
 
 

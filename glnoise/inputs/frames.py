@@ -116,7 +116,7 @@ def _numbers(table: Table, wanted: list[Any], nodes: Table, id_name: str, ids: p
     place, end = np.argwhere(found.T < 0)[0]
     named = set(texts.ravel())
     better = [column for column in nodes.cells.columns if named <= set(nodes.text(column))]
-    hint = f" Its column {better[0]!r} has them all: try `id_column`={better[0]}." if better else ""
+    hint = f" Its column {better[0]!r} has them all: try it as `id_column`." if better else ""
     problem = f"the node {texts[end, place]!r} is not in column {id_name!r} of {nodes.name}.{hint}"
     raise table.error(table.cells.index[place], problem)
 

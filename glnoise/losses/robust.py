@@ -52,14 +52,21 @@ class Loss(nn.Module):
 
 
 class CrossEntropy(Loss):
-    """−log p."""
+    """−log p.
+
+    Shapes: logits `[..., C]` and labels `[...]` → losses `[...]`.
+    """
 
     def formula(self, log_p: jax.Array, log_probabilities: jax.Array) -> jax.Array:
         return -log_p
 
 
 class MAE(Loss):
-    """The absolute error of the probabilities, 2(1 − p) (Ghosh, Kumar and Sastry, AAAI 2017)."""
+    """The absolute error of the probabilities, 2(1 − p) (Ghosh, Kumar and Sastry, AAAI 2017).
+
+    Shapes: logits `[..., C]` and labels `[...]` → losses `[...]`.
+    Paper: https://arxiv.org/abs/1712.09482
+    """
 
     def formula(self, log_p: jax.Array, log_probabilities: jax.Array) -> jax.Array:
         return -2 * jnp.expm1(log_p)
@@ -69,6 +76,9 @@ class GCE(Loss):
     """Generalised cross entropy, (1 − pᑫ)/q (Zhang and Sabuncu, NeurIPS 2018).
 
     It is cross entropy at q = 0 and half the MAE at q = 1.
+
+    Shapes: logits `[..., C]` and labels `[...]` → losses `[...]`.
+    Paper: https://arxiv.org/abs/1805.07836
     """
 
     q: Annotated[Share, Range(0.1, 1.0)] = 0.7
@@ -79,7 +89,11 @@ class GCE(Loss):
 
 
 class SCE(Loss):
-    """Symmetric cross entropy, α·CE + β·RCE, where RCE = 9.21(1 − p) (Wang et al., ICCV 2019)."""
+    """Symmetric cross entropy, α·CE + β·RCE, where RCE = 9.21(1 − p) (Wang et al., ICCV 2019).
+
+    Shapes: logits `[..., C]` and labels `[...]` → losses `[...]`.
+    Paper: https://arxiv.org/abs/1908.06112
+    """
 
     alpha: LossWeight = 0.1
     beta: LossWeight = 1.0
@@ -92,6 +106,9 @@ class APL(Loss):
     """Active-passive loss, α·NCE + β·RCE (Ma et al., ICML 2020).
 
     NCE is the cross entropy divided by its sum over all possible labels.
+
+    Shapes: logits `[..., C]` and labels `[...]` → losses `[...]`.
+    Paper: https://proceedings.mlr.press/v119/ma20c.html
     """
 
     alpha: LossWeight = 1.0

@@ -12,7 +12,11 @@ from glnoise.methods.base import Array, Method, Schedule, Task, Terms
 
 
 def labelprop(num_classes: int, schedule: Schedule) -> Method:
-    """F ← D⁻¹AF, with the training rows reset to their labels (Zhu and Ghahramani, 2002)."""
+    """F ← D⁻¹AF, with the training rows reset to their labels (Zhu and Ghahramani, 2002).
+
+    Shapes: F `[N, C]` is the state, and stands for the logits.
+    Paper: http://mlg.eng.cam.ac.uk/zoubin/papers/CMU-CALD-02-107.pdf
+    """
 
     def update(hop: Hop, scores: Array, given: Array) -> Array:
         return jnp.where(given.any(axis=1, keepdims=True), given, hop.mean(scores))
@@ -21,7 +25,11 @@ def labelprop(num_classes: int, schedule: Schedule) -> Method:
 
 
 def labelprop_nl(num_classes: int, schedule: Schedule, *, teleport: Teleport = 0.05) -> Method:
-    """F ← (1 − ρ)D^(-1/2)AD^(-1/2)F + ρY, for ρ = `teleport` (Zhou et al., NeurIPS 2003)."""
+    """F ← (1 − ρ)D^(-1/2)AD^(-1/2)F + ρY, for ρ = `teleport` (Zhou et al., NeurIPS 2003).
+
+    Shapes: F and Y `[N, C]`.
+    Paper: https://papers.nips.cc/paper/2003/hash/87682805257e619d49b8e0dfdc14affa-Abstract.html
+    """
 
     def update(hop: Hop, scores: Array, given: Array) -> Array:
         return pagerank_step(hop.symmetric(scores), given, teleport)

@@ -125,7 +125,12 @@ def with_dropout(model: Model, key: Array, params: Params, graph: GraphsTuple) -
 
 @any_model
 def supervised(model: Model, training: Training, loss: Loss | None = None) -> Method:
-    """Trains `model` on the mean of `loss` (cross entropy by default) over the training nodes."""
+    """Trains `model` on the mean of `loss` (cross entropy by default) over the training nodes.
+
+      L = ⟨loss(z, y)⟩
+
+    Shapes: logits `[N, C]`.
+    """
     per_node = loss or CrossEntropy()
 
     def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:

@@ -16,6 +16,9 @@ from glnoise.models.mlp import MLP
 class APPNP(MLP):
     """An MLP's logits H, spread by personalised PageRank: Z ← (1 − α)ÂZ + αH, from Z = H.
 
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1810.05997
+
     Attributes:
       steps: How often that is repeated.
       teleport: α.

@@ -18,6 +18,9 @@ class ChebNet(Layered):
 
     Λ = 2(I − D^(-1/2)AD^(-1/2))/λmax − I is the scaled Laplacian, as in PyTorch Geometric.
 
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1606.09375
+
     Attributes:
       terms: K, the number of terms. A layer reaches K − 1 hops.
       lambda_max: λmax.

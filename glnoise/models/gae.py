@@ -14,6 +14,11 @@ from glnoise.models.gcn import GCN
 class GAE(Model):
     """Embeds the nodes by a two-layer GCN. A pair's logit is the dot product of its embeddings.
 
+      Z = Â·ReLU(ÂXW)W′,  logit(i, j) = zᵢᵀzⱼ
+
+    Shapes: features `[N, F]` → embeddings `[N, width]`.
+    Paper: https://arxiv.org/abs/1611.07308
+
     Attributes:
       hidden: The width of the first layer.
       width: The width of the embeddings.
@@ -36,6 +41,9 @@ class GAE(Model):
 
 class Node2vecGAE(GAE):
     """The auto-encoder on frozen node2vec embeddings of the training edges, in place of features.
+
+    Shapes: walk embeddings `[N, walk_width]` → embeddings `[N, width]`.
+    Paper: https://arxiv.org/abs/1607.00653
 
     Attributes:
       walk_width: The width of those embeddings.

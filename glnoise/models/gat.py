@@ -20,6 +20,9 @@ class GAT(Layered):
     Hidden layers concatenate their heads and apply ELU. The last layer has one head. Edge weights
     only mask: any non-zero edge counts in full.
 
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1710.10903
+
     Attributes:
       heads: The heads of a hidden layer. Each is `hidden // heads` wide.
       dropout: The rate on each layer's input.

@@ -15,6 +15,9 @@ from glnoise.models.base import Layered, Linear
 class GCN(Layered):
     """Each layer is ÂHW + b, with ReLU and dropout between layers.
 
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1609.02907
+
     Attributes:
       dropout: The rate on hidden layers.
       input_dropout: The rate on the features.

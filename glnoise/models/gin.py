@@ -21,6 +21,9 @@ class GIN(Layered):
     As in the authors' code, the MLP has two linear maps, each followed by batch normalisation and
     ReLU, and the heads' logits add up.
 
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1810.00826
+
     Attributes:
       train_eps: Learn each layer's ε, which starts at zero.
       dropout: The rate on each head's logits.

@@ -17,6 +17,9 @@ class GloGNN(Model):
     Z solves a ridge regression of H on itself, drawn towards powers of the adjacency. It is never
     formed.
 
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2205.07308
+
     Attributes:
       feature_share: δ, the weight of a node's features in H₀. Its row of the adjacency has 1 − δ.
       ridge: α, the penalty on Z.

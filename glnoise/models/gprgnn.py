@@ -15,6 +15,9 @@ from glnoise.models.mlp import MLP
 class GPRGNN(MLP):
     """Σₖ γₖÂᵏH for an MLP's logits H. The learned γ may be negative, which suits heterophily.
 
+    Shapes: γ `[steps + 1]`; features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2006.07988
+
     Attributes:
       steps: The highest power of Â.
       teleport: γ starts as the weights of personalised PageRank with this probability.

@@ -16,6 +16,11 @@ from glnoise.models.base import Linear, Model, is_off
 class RandomPropagation(Model):
     """Drops whole nodes' features, averages Â⁰X to ÂᴷX, and applies a two-layer MLP.
 
+      Z = MLP(meanₖ ÂᵏMX), for a random diagonal mask M
+
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2005.11079
+
     Attributes:
       steps: K.
       node_dropout: The share of the nodes whose features are zeroed. Nothing is rescaled.

@@ -15,6 +15,11 @@ from glnoise.models.base import Layered, Linear
 class IGCN(Layered):
     """A GCN without biases, whose layers each apply a stronger `graph.filters.low_pass` than Â.
 
+      H ← ReLU(GHW), for the filter G = Âᵏ or (I + k(I − Â))⁻¹
+
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1901.09993
+
     Attributes:
       dropout: The rate on each layer's input.
     """

@@ -22,6 +22,9 @@ class LCAT(Model):
     The scores read λ₁(hᵢ + λ₂Σⱼhⱼ)/(1 + λ₂dᵢ), with learned λ. That is a GCN's uniform attention at
     λ₁ = 0, and plain GATv2 at λ₂ = 0. Edge weights only mask the attention.
 
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2211.11853
+
     Attributes:
       heads: Each is `hidden` wide, and they are concatenated.
       negative_slope: That of the scores' LeakyReLU.

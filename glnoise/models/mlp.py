@@ -11,6 +11,10 @@ from glnoise.models.base import Layered, Linear, Model, Standardise
 class MLP(Layered):
     """Linear layers with ReLU and dropout between them.
 
+      H ← ReLU(HW + b), without the ReLU in the last layer
+
+    Shapes: features `[N, F]` → logits `[N, C]`.
+
     Attributes:
       dropout: The rate on hidden layers.
       input_dropout: The rate on the features.
@@ -53,7 +57,10 @@ class MLP(Layered):
 
 
 class LogReg(Model):
-    """Logistic regression: XW + b."""
+    """Logistic regression: XW + b.
+
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    """
 
     @property
     def reach(self) -> int:

@@ -18,6 +18,9 @@ class MoNet(Layered):
     An edge's pseudo-coordinates are learned from the degrees of its ends. All layers share the
     kernels, and each row of Pₖ sums to one. Edge weights enter only through the degrees.
 
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1611.08402
+
     Attributes:
       kernels: The number of Gaussians.
       coordinates: The number of pseudo-coordinates.

@@ -29,7 +29,13 @@ class Encoder(Network):
 
 
 class NormalisedGCN(Layered):
-    """That encoder and a linear head. It has no dropout."""
+    """That encoder and a linear head. It has no dropout.
+
+      H ← PReLU(BatchNorm(ÂHW)),  Z = HW′ + b
+
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2204.01303
+    """
 
     hidden: Width = 128
 

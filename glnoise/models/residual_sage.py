@@ -22,6 +22,9 @@ class ResidualSAGE(Layered):
 
     A node's own state stays apart from its neighbours', which suits heterophilous graphs.
 
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2302.11640
+
     Attributes:
       layers: The number of blocks.
       dropout: The rate after each linear map but the last.

@@ -18,6 +18,9 @@ class SAGE(Layered):
 
     Here m is the mean of H over a node and its neighbours.
 
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1706.02216
+
     Attributes:
       dropout: The rate on each layer's input.
       shrink_logits: Shrink the last layer too, as the Pitfalls study did. The probabilities are
@@ -48,7 +51,11 @@ class SAGE(Layered):
 
 
 class MeanPoolSAGE(SAGE):
-    """GraphSAGE whose m is the mean of ReLU(HW″), which is `pool` wide."""
+    """GraphSAGE whose m is the mean of ReLU(HW″), which is `pool` wide.
+
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1706.02216
+    """
 
     pool: Width = 8
 
@@ -64,7 +71,11 @@ class MeanPoolSAGE(SAGE):
 
 
 class MaxPoolSAGE(MeanPoolSAGE):
-    """GraphSAGE whose m is the elementwise maximum of ReLU(HW″). Edge weights only mask."""
+    """GraphSAGE whose m is the elementwise maximum of ReLU(HW″). Edge weights only mask.
+
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1706.02216
+    """
 
     pool: Width = 32
 
@@ -75,6 +86,9 @@ class MaxPoolSAGE(MeanPoolSAGE):
 
 class ConvolutionalSAGE(Layered):
     """GraphSAGE's "gcn" aggregator: each layer is mW + b, where m counts the node itself twice.
+
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1706.02216
 
     Attributes:
       dropout: The rate on each layer's input.

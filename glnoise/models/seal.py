@@ -24,6 +24,11 @@ _WINDOW = 5
 class SEAL(Model):
     """Four graph convolutions on structural labels, sort pooling, and a convolutional head.
 
+      Hᵏ⁺¹ = tanh(ÂHᵏW + b),  logit = head(SortPool(H¹ ‖ … ‖ H⁴))
+
+    Shapes: adjacency `[P, nodes, nodes]` and labels `[P, nodes]` → logits `[P]`.
+    Paper: https://arxiv.org/abs/1802.09691
+
     Attributes:
       hidden: The width of the labels' embedding and of the first three layers.
       dropout: The rate before the last layer.

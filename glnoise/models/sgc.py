@@ -12,7 +12,11 @@ from glnoise.models.base import Linear, Model
 
 
 class SGC(Model):
-    """ÂᴷXW + b, with K = `steps`. XW is propagated, so sparse features stay sparse."""
+    """ÂᴷXW + b, with K = `steps`. XW is propagated, so sparse features stay sparse.
+
+    Shapes: features `[N, F]` → logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1902.07153
+    """
 
     steps: Depth = 2
 

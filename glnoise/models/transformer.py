@@ -21,6 +21,11 @@ _dense = functools.partial(Linear, fan_in=True)
 class Transformer(Model):
     """Returns the logits, and the embeddings that a contrastive loss compares. It reads no edge.
 
+      H ← H + softmax(Q)·softmax(K)ᵀV·W,  H ← H + MLP(H), each on normalised rows
+
+    Shapes: features `[N, F]` → logits `[N, C]` and embeddings `[N, hidden]`.
+    Paper: https://ojs.aaai.org/index.php/AAAI/article/view/29668
+
     Attributes:
       layers: The number of blocks, which start with equal parameters.
       heads: They share `hidden`.

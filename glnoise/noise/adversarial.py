@@ -41,6 +41,9 @@ def attack(
     `max_train` is a static bound on `train.sum()`. Memory grows with its square, and the result
     does not depend on it beyond float rounding. Under `jit`, too low a bound cannot be refused:
     the attacker then overlooks the last training nodes.
+
+    Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
+    Paper: https://ieeexplore.ieee.org/document/9338299
     """
     check_rate(rate)
     if not isinstance(train, jax.core.Tracer) and (count := sum(train.tolist())) > max_train:

@@ -30,7 +30,11 @@ def begin_feature(
     num_classes: int,
     mask: jax.Array | None = None,
 ) -> jax.Array:
-    """The belief is softmax(cosine(features, each class's mean features) / 0.01)."""
+    """The belief is softmax(cosine(features, each class's mean features) / 0.01).
+
+    Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
+    Paper: https://arxiv.org/abs/2506.12468
+    """
     return _sample(key, labels, rate, feature_logits(graph, labels, num_classes), mask)
 
 
@@ -46,6 +50,9 @@ def begin_topology(
     """The belief is softmax(personalised PageRank on each class's other nodes / 0.01).
 
     The graph must be undirected. Isolated nodes never change.
+
+    Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
+    Paper: https://arxiv.org/abs/2506.12468
     """
     return _sample(key, labels, rate, topology_logits(graph, labels, num_classes), mask)
 
@@ -59,6 +66,9 @@ def begin_confidence(
     mask: jax.Array | None = None,
 ) -> jax.Array:
     """The belief is a trained model's `probabilities`, `[N, C]`. Rows need not sum to 1.
+
+    Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
+    Paper: https://arxiv.org/abs/2506.12468
 
     >>> belief = jnp.array([[1.0, 0.0, 0.0], [0.9, 0.0, 0.1]])
     >>> print(begin_confidence(jax.random.key(0), jnp.array([0, 0]), 0.5, probabilities=belief))

@@ -25,6 +25,11 @@ def uniform(
 ) -> jax.Array:
     """Symmetric noise: a changed label goes to any other class with equal probability.
 
+      T[a, b] = rate / (C − 1), for b ≠ a
+
+    Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
+    Paper: https://arxiv.org/abs/2406.04299
+
     >>> labels = jnp.zeros(10, int)
     >>> print((uniform(jax.random.key(0), labels, 0.3, num_classes=4) != labels).sum())
     3
@@ -44,6 +49,11 @@ def pair(
     exact: bool = True,
 ) -> jax.Array:
     """Pair noise: a changed label of class c goes to class c − 1, and class 0 to the last.
+
+      T[c, c − 1] = rate
+
+    Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
+    Paper: https://arxiv.org/abs/2406.04299
 
     >>> print(pair(jax.random.key(0), jnp.array([0, 1, 2, -1]), 1.0, num_classes=3))
     [ 2  0  1 -1]
@@ -66,6 +76,11 @@ def random(
 
     The odds are uniform draws from `pattern_key`, by default from `key`. Calls with the same
     `pattern_key` share their transition matrix.
+
+      T[a, b] = rate·u[a, b] / Σ_(c ≠ a) u[a, c], for b ≠ a and uniform u
+
+    Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
+    Paper: https://arxiv.org/abs/2406.04299
     """
     shape = (num_classes, num_classes)
     # Drawn from (0, 1], so that no row is all zeros.
@@ -88,6 +103,8 @@ def transition(
 
     At rate 1 the matrix is the whole noise model. With a zero diagonal, `rate` is the noise rate.
     `num_classes`, if given, is checked against the matrix.
+
+    Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
 
     >>> print(transition(jax.random.key(0), jnp.array([0, 1]), matrix=[[0.0, 1.0], [0.0, 1.0]]))
     [1 1]

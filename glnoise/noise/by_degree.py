@@ -21,6 +21,8 @@ from glnoise.noise.edge_rules import Rule
 
 # From a key, the labels, their nodes' degrees, ρ and the number of classes.
 _Destination = Callable[[jax.Array, jax.Array, jax.Array, jax.Array, int], jax.Array]
+_SHAPES_AND_PAPER = """Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
+Paper: https://arxiv.org/abs/2506.11368"""
 
 
 def _any_other(
@@ -63,7 +65,7 @@ def _noise(name: str, rule: Rule, destination: _Destination, doc: str) -> Callab
         return jnp.where(changed, destination(where, labels, degrees, rho, num_classes), labels)
 
     noise.__name__ = noise.__qualname__ = name
-    noise.__doc__ = doc
+    noise.__doc__ = f"{doc}\n\n{_SHAPES_AND_PAPER}"
     return noise
 
 

@@ -1,4 +1,7 @@
-"""Noise that strikes the nodes which are hard to label. Exactly round(rate · n) labels change."""
+"""Noise that strikes the nodes which are hard to label. Exactly round(rate · n) labels change.
+
+Both follow the poster of Markov (TU Delft, 2026), for which we know no public link.
+"""
 
 import jax
 import jax.numpy as jnp
@@ -23,6 +26,8 @@ def structure(
 
     A node is chosen in proportion to 0.001 plus the share of its labelled neighbours that are of
     another class. Its new label is uniform over the other classes.
+
+    Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
     """
     who, where = jax.random.split(key)
     one_hot = jax.nn.one_hot(labels, num_classes)
@@ -46,6 +51,8 @@ def feature(
     A node is chosen in proportion to its distance from its class's centroid, and gets the class of
     the nearest other centroid. Centroids are those of the nodes in `mask`. If no other class has
     one, the new label is uniform.
+
+    Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
     """
     who, where = jax.random.split(key)
     among = eligible(labels, mask)

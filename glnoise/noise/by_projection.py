@@ -32,6 +32,9 @@ def instance(
     Exactly round(rate · n) labels change. If not `exact`, each changes with its own probability,
     drawn from Normal(rate, 0.1²) truncated to [0, 1], as in NoisyGL. Truncation moves the mean
     towards a half: it is 0.129 at a rate of 0.1. At rate 0 nothing changes.
+
+    Shapes: labels `int32[N]` and mask `bool[N]` → labels `int32[N]`.
+    Paper: https://arxiv.org/abs/2006.07836
     """
     check_rate(rate)
     who, where = jax.random.split(key)

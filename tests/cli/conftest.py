@@ -6,19 +6,26 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.forked import Forked
+
 SCRIPTS = Path(__file__).parents[2] / "experiments"
 
 
 @pytest.fixture(scope="session")
 def start(tmp_path_factory):
-    """Starts a script as a user would. Whatever still runs at the end is killed."""
+    """Starts a script, `afresh` as a user would, or forked. Whatever still runs at the end is killed."""
     home, started = tmp_path_factory.mktemp("home"), []
 
-    def start(script, *flags, devices=1):
+    def start(script, *flags, devices=1, afresh=False):
+        command = [SCRIPTS / f"{script}.py", *flags]
+        if not afresh:
+            started.append(Forked(command, home, devices))
+            return started[-1]
         environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)}
-        command = [sys.executable, SCRIPTS / f"{script}.py", *flags]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.append(subprocess.Popen(command, cwd=home, env=environment, **pipes))
+        started.append(
+            subprocess.Popen([sys.executable, *command], cwd=home, env=environment, **pipes)
+        )
         return started[-1]
 
     yield start

@@ -15,14 +15,14 @@ from glnoise import sweeps
 
 SWEEP = [
     *("curves", "--dataset=csbm:nodes=300", "--methods=gcn", "--noise=pair", "--rates=0.3"),
-    *("--budgets=20", "--runs=200", "--epochs=40"),
+    *("--budgets=20", "--runs=200", "--epochs=10"),
 ]
 
 
 @pytest.fixture(scope="module")
 def expected(start, finish, tmp_path_factory):
     out = tmp_path_factory.mktemp("alone")
-    finish(start(*SWEEP, f"--out={out}"))
+    finish(start(*SWEEP, f"--out={out}", afresh=True))
     return (out / "runs.csv").read_text()
 
 
@@ -79,7 +79,7 @@ def test_ten_kills(start, finish, expected, tmp_path):
 def test_ctrl_c_ends_an_audit_while_it_starts_and_while_it_trains(sign, start, tmp_path):
     # If the tests run as a background job, the signal is ignored, and children would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    process = start("audit", "--dataset=csbm:nodes=20000", f"--out={tmp_path}/audit")
+    process = start("audit", "--dataset=csbm:nodes=20000", f"--out={tmp_path}/audit", afresh=True)
     own = psutil.Process(process.pid)
     # The audit makes its folder before it computes.
     while not (tmp_path / sign).exists() and not any(sign in x.path for x in own.memory_maps()):

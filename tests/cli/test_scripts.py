@@ -71,7 +71,7 @@ def test_a_mistake_ends_with_one_line(start, command, message):
 def test_the_benchmark_trains_both_sides_alike(start, finish):
     pytest.importorskip("torch_geometric")
     flags = ["--dataset=csbm:nodes=600", "--methods=gcn", "--runs=4", "--epochs=30", "--cores=1"]
-    rows = finish(start("speed", *flags)).splitlines()[1:4]
+    rows = finish(start("speed", *flags, afresh=True)).splitlines()[1:4]
     accuracies = [float(row.split()[-2]) for row in rows]
     assert min(accuracies) > 0.7 and np.ptp(accuracies) < 0.04
 

@@ -225,7 +225,7 @@ def test_a_pickle_is_never_opened(tmp_path):
 
 def test_twitch_as_it_is_published(real_graph):
     known, folder = real_graph("twitch_pt"), data_folder() / "musae"
-    with pytest.raises(UserError, match="try `id_column`=new_id"):
+    with pytest.raises(UserError, match="'new_id' has them all: try it as `id_column`"):
         inputs.read(folder, label_column="mature")
     own = inputs.read(folder, id_column="new_id", label_column="mature")
     order = own.ids.astype(int)

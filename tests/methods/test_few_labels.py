@@ -23,6 +23,7 @@ from glnoise.methods.blocks.probe import probe
 from glnoise.methods.few.cgpn import PoissonPair
 from glnoise.methods.few.grafn import support
 from glnoise.models import MLP, NormalisedGCN
+from glnoise.models.grand import RandomPropagation
 
 KEY = jax.random.key(0, impl="rbg")
 TRAINING = Training(weight_decay=0.0)
@@ -140,7 +141,7 @@ def test_grand_learns_the_sharpened_mean_of_its_passes(toy, task, dense, compile
     monkeypatch.setattr(
         "glnoise.methods.few.grand.with_dropout", lambda _, key, z, graph: z["z"] + noise(key)
     )
-    method = grand(None, TRAINING, samples=3, consistency=0.7, temperature=0.3)
+    method = grand(RandomPropagation(3), TRAINING, samples=3, consistency=0.7, temperature=0.3)
     params = {"z": np.random.default_rng(0).normal(size=(29, 3)).astype(np.float32)}
 
     def run(task):

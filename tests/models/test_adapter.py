@@ -118,7 +118,7 @@ def test_keys_decide_the_start_and_dropout_and_sparse_features_stay_sparse(kind,
 
 @pytest.mark.parametrize("method", ["", "coteaching:", "cpl:"])
 @pytest.mark.parametrize("model", ["linen", "nnx"])
-def test_a_module_learns_cora_unedited(method, model, real_graph, optimised):
+def test_a_module_learns_cora_unedited(method, model, real_graph):
     settings = {"epochs": 15} | ({"rounds": 1, "pre_epochs": 5} if method == "cpl:" else {})
     grid, options = sweeps.Grid(budgets=[320], splits=1), {"settings": {"*": settings}}
     cora = real_graph("cora")

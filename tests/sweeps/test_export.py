@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from glnoise import runtime, sweeps
+from glnoise.problems.base import Extras
 from glnoise.problems.grid import Run
 from glnoise.sweeps import chunks
 
@@ -26,7 +27,7 @@ def platform(request):
 def test_a_chunk_on_four_devices_lowers(name, platform, small):
     problem = sweeps.Curves().problem(small, sweeps.Grid(budgets=[12]), {}, None)
     [candidate] = sweeps.configure([name], sweeps.Curves(), [{"appnp": {"steps": 2}}])
-    program = problem.program([candidate], prune=False)
+    program = problem.program([candidate], False, Extras())
     job = program.job(candidate, Run("clean", 0.0, 12, 0, 0, 0))
     shape, mesh = chunks.Shape(4, 2, vmapped=True), jax.sharding.AbstractMesh((4,), ("runs",))
     spread = chunks.spread(program, shape, mesh)

@@ -10,7 +10,6 @@ import pytest
 
 from glnoise import data, methods, models, reports, sweeps, training
 from glnoise.errors import UserError
-from glnoise.problems.nodes.splitter import Splitter
 from glnoise.reports import rates
 
 
@@ -102,7 +101,7 @@ def test_pitfalls_says_what_it_dropped_and_that_validation_was_noisy(run_cheaply
 )
 def test_a_users_graph_named_cora_is_not_taken_for_it(protocol, small):
     named, other = (
-        Splitter(dataclasses.replace(small, name=name), protocol, sweeps.Grid())
+        protocol.problem(dataclasses.replace(small, name=name), sweeps.Grid(), {}, None)
         for name in ("cora", "other")
     )
     [candidate] = sweeps.configure(["r2lp"], protocol)

@@ -57,6 +57,10 @@ def auto(
 
     Under `jit`, give `train` the result of `method.prepare(graph)` as `prepared`.
 
+      p = Σₘ wₘpᵐ,  w = softmax(`sharpness`·√(validation nodes)·accuracyₘ)
+
+    Shapes: views `[views, N, 64]` are `prepared`; members `[M, N, C]`; logits `[N, C]`.
+
     Args:
       views: The descriptions of a node that the linear classifiers get, joined by +.
       network: Whether the model is a member too. `training` applies to it alone.

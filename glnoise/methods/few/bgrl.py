@@ -50,6 +50,13 @@ def bgrl(
 ) -> Method:
     """One view's embedding predicts the other's, as a slowly following copy encodes it.
 
+      L = mean over all nodes of 2 − cos(g(h¹), h̃²) − cos(g(h²), h̃¹)
+
+    hᵏ is view k's embedding, h̃ᵏ the copy's, and g the predictor. A `probe` then classifies h.
+
+    Shapes: h `[N, embedding]`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2102.06514
+
     Args:
       embedding: The encoder's output width. Its first layer is twice as wide.
       momentum: The share of its parameters that the copy keeps at first. It rises to 1.

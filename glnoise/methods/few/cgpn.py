@@ -69,6 +69,14 @@ def cgpn(
 ) -> Method:
     """Both branches learn the labels, and to agree on the other nodes. The Poisson one predicts.
 
+      L = ⟨`poisson_weight`·CE(p, y) + CE(q, y)⟩ + ⟨KL(p‖q)⟩_U + `contrast`·InfoNCE(u, g)
+
+    p and q are the softmax of the Poisson branch's u and of the GCN's g. U are the other nodes.
+
+    Shapes: u and g `[N, C]`.
+    Paper:
+    https://proceedings.neurips.cc/paper/2021/hash/31c0b36aef265d9221af80872ceb62f9-Abstract.html
+
     Args:
       poisson_weight: The weight of that branch's cross entropy.
       contrast: The weight of the contrastive loss between the branches.

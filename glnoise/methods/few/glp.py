@@ -19,7 +19,15 @@ _Task = Task[Array, None, None]
 def glp(
     model: MLP, training: Training, *, filter: Filter = "rnm", strength: Strength = 10
 ) -> Method:
-    """An MLP on features that `graph.filters.low_pass` has smoothed, once for a graph."""
+    """An MLP on features that `graph.filters.low_pass` has smoothed, once for a graph.
+
+      z = MLP(GX),  L = ⟨CE(p, y)⟩
+
+    G is Âᵏ or (I + k(I − Â))⁻¹, by `filter`, for k = `strength`.
+
+    Shapes: GX `[N, F]` is `prepared`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1901.09993
+    """
 
     def smoothed(graph: GraphsTuple) -> Array:
         return low_pass(full_hop(graph), dense(graph.nodes), filter, strength)

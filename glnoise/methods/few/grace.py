@@ -50,6 +50,13 @@ def grace(
 ) -> Method:
     """Pulls each node's two views together and pushes it from the others, without any label.
 
+      L = InfoNCE(g(h¹), g(h²)), with negatives from both views
+
+    hᵏ is view k's embedding, and g a projection head. A `probe` then classifies h.
+
+    Shapes: h `[N, embedding]`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2006.04131
+
     Args:
       embedding: The encoder's output width. Its first layer is twice as wide.
       prelu: Use PReLU in place of ReLU.

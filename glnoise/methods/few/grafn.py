@@ -36,6 +36,14 @@ def grafn(
 
     If `task.memory` holds labels, the supervised term learns those, and the rest stays as it is.
 
+      L = ⟨CE(p, y)⟩ + `label_consistency`·⟨CE(q′, q)⟩_S + `node_consistency`·mean(2 − 2cos(h, h′))
+
+    h and h′ are the weak and the strong view's embeddings. q is a node's softmax over its cosines
+    with labelled nodes, summed by class, and S is where q is confident or given.
+
+    Shapes: h `[N, hidden]`; cosines `[N, n]`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2204.01303
+
     Args:
       label_consistency: The weight of the strong view's class distribution matching the weak's.
       node_consistency: The weight of the cosine between a node's two embeddings.

@@ -22,6 +22,11 @@ def grand(
 ) -> Method:
     """Several random passes learn the labels, and their own sharpened mean on all nodes.
 
+      L = meanₛ ⟨CE(pˢ, y)⟩ + `consistency`·meanₛ mean ‖pˢ − sharpen(meanₛ pˢ)‖²
+
+    Shapes: p `[samples, N, C]`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2005.11079
+
     Args:
       samples: The passes in a step.
       consistency: The weight of their squared distance from that mean.

@@ -28,7 +28,13 @@ _Task = Task[None, Array, None]
 def forward(
     model: Model, training: Training, *, pre_epochs: Count = 200, anchor_quantile: Confidence = 0.97
 ) -> Method:
-    """Trains on −log (pT)ᵧ."""
+    """Passes each prediction through the estimated noise, before comparing it with the label.
+
+      L = ⟨−log Σ_c p_c T[c, y]⟩
+
+    Shapes: T `[C, C]` is `derived`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1609.03683
+    """
 
     def loss(logits: Array, labels: Array, matrix: Array) -> Array:
         # In logarithms, a label that the network has written off still has a gradient.
@@ -42,7 +48,13 @@ def forward(
 def backward(
     model: Model, training: Training, *, pre_epochs: Count = 200, anchor_quantile: Confidence = 0.97
 ) -> Method:
-    """Trains on Σ_c T⁺[y, c]·CE(c), whose expectation is the clean loss. It may be negative."""
+    """Trains on a loss whose expectation is the clean one. It may be negative.
+
+      L = ⟨−Σ_c T⁺[y, c] log p_c⟩
+
+    Shapes: the pseudo-inverse T⁺ `[C, C]` is `derived`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1609.03683
+    """
 
     def invert(matrix: Array) -> Array:
         return jnp.linalg.pinv(matrix, rtol=1e-6)

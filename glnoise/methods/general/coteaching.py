@@ -22,6 +22,14 @@ def coteaching(
 ) -> Method:
     """Each of two networks learns from the labels that the other finds easiest.
 
+      L = ⟨CE(p¹, y)⟩_S² + ⟨CE(p², y)⟩_S¹
+
+    Sᵏ holds the share 1 − `forget_rate`·min(epoch / `ramp`, 1) of the labels on which network k has
+    the lowest loss.
+
+    Shapes: each network gives `[N, C]` logits, and the first one's are the prediction.
+    Paper: https://arxiv.org/abs/1804.06872
+
     Args:
       forget_rate: The share of the labels that is left out. It is never the true noise rate.
       ramp: That share rises from zero over so many epochs.

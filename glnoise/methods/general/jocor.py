@@ -25,6 +25,13 @@ def jocor(
 ) -> Method:
     """Two networks learn to agree, and from the labels on which their joint loss is smallest.
 
+      ℓ = (1 − λ)(CE(p¹, y) + CE(p², y)) + λ(KL(p¹‖p²) + KL(p²‖p¹)),  L = ⟨ℓ⟩_S
+
+    λ is `agreement`, and S holds the labels of lowest ℓ.
+
+    Shapes: each network gives `[N, C]` logits, and the first one's are the prediction.
+    Paper: https://arxiv.org/abs/2003.02752
+
     Args:
       agreement: The weight of their symmetric KL divergence. Their cross entropies get the rest.
       forget_rate: The share of the labels that is left out. It is never the true noise rate.

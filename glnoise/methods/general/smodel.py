@@ -18,6 +18,11 @@ def smodel(
 ) -> Method:
     """Learns a transition matrix T with the network, on −log (pT)ᵧ, and predicts without T.
 
+      L = ⟨−log Σ_c p_c T[c, y]⟩,  T = softmax(B) by row
+
+    Shapes: the parameters `noise` are B `[C, C]`; logits `[N, C]`.
+    Paper: https://openreview.net/pdf?id=H12GRgcxg
+
     Args:
       initial_rate: T starts as uniform noise of this rate.
       pre_epochs: If not zero, T starts as the confusion of a network trained for so long.

@@ -52,6 +52,14 @@ def cgnn(
 ) -> Method:
     """Contrasts two views, and late in training lets similar neighbours overrule a label.
 
+      L = ⟨CE(p, ŷ)⟩ + `contrast`·InfoNCE(u, v)
+
+    u is the embedding with half of the edges dropped, and v that with half of the features masked.
+    ŷ are the labels as corrected so far.
+
+    Shapes: u and v `[N, embedding]`; ŷ `int32[N]` is the `memory`; logits `[N, C]`.
+    Paper: https://ieeexplore.ieee.org/document/10096088
+
     Args:
       contrast: The weight of the contrastive loss.
       temperature: Divides its cosines.

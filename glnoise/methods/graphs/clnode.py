@@ -47,6 +47,13 @@ def clnode(
 ) -> Method:
     """Learns first from the nodes that are typical of their class and far from other classes.
 
+      L = ⟨CE(p, y)⟩_S,  difficulty = H(labels around the node) + `global_weight`·untypicality
+
+    S is the least difficult share of the labels, and H the entropy.
+
+    Shapes: difficulty `[N]`; logits `[N, C]`.
+    Paper: https://doi.org/10.1145/3539597.3570385
+
     Args:
       pre_epochs: The training of the network that judges difficulty.
       embedding: The width of its embeddings.

@@ -46,6 +46,13 @@ def cp(
 ) -> Method:
     """A second head learns each node's community, found by k-means on node2vec.
 
+      L = ⟨CE(p, y)⟩ + `community_weight`·⟨CE(q, k)⟩
+
+    q is the second head's prediction, and k the node's community.
+
+    Shapes: k `int32[N]` is `derived`; q `[N, communities]`; logits `[N, C]`.
+    Paper: https://ieeexplore.ieee.org/document/9338299
+
     Args:
       communities: How many.
       community_weight: The weight of that head's cross entropy.

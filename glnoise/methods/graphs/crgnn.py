@@ -40,6 +40,13 @@ def crgnn(
 ) -> Method:
     """Contrasts two views, and learns only from the labelled nodes on which they agree.
 
+      L = ⟨CE(p¹, y)⟩_S + `contrast`·InfoNCE(u¹, u²)
+
+    uᵏ and pᵏ are view k's projection and prediction, and S is where the two predict one class.
+
+    Shapes: u `[N, embedding]`; logits `[N, C]`.
+    Paper: https://www.sciencedirect.com/science/article/pii/S0893608024000273
+
     Args:
       contrast: The weight of the contrastive loss.
       temperature: Divides its cosines.

@@ -55,6 +55,14 @@ def dndnet(
 ) -> Method:
     """An MLP on propagated features, plain and perturbed, that also learns from its neighbours.
 
+      L = ⟨(1 − s)CE(p, y) + s·CE(p′, y)⟩ + `alignment`·⟨CE(p, m)⟩_U + `consistency`·⟨w·CE(p′, ŷ)⟩_U
+
+    p′ is the perturbed pass, s is `perturbed_share`, and U are the unlabelled nodes. m is the
+    sharpened mean of p over similar neighbours, and w how certain the predicted class ŷ is.
+
+    Shapes: the propagated features and the perturbations `[N, F]`; logits `[N, C]`.
+    Paper: https://doi.org/10.1145/3637528.3671798
+
     Args:
       steps: Of the propagation, which is done once for a graph.
       restart: The share of its own features that a node gets back in each.

@@ -91,6 +91,14 @@ def icgnn(
 ) -> Method:
     """Doubts the labels that other classes influence most, and mixes in diffused predictions.
 
+      L = ⟨CE(p, βy + (1 − β)q)⟩ + `pseudo`·⟨CE(p, q)⟩_U + `reconstruction`·L_edges
+
+    q is p after PageRank, and U are the unlabelled nodes. β grows with the chance that a label is
+    clean, by a mixture fitted to the contradiction scores of its class.
+
+    Shapes: edge embeddings `[N, edge_hidden]`; candidate edges `[N, n]`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2601.17469
+
     Args:
       edge_hidden: The width of the edge predictor.
       edge_threshold: A lower predicted weight is zero.

@@ -46,6 +46,15 @@ def nrgnn(
 ) -> Method:
     """Links nodes to similar labelled ones, mines pseudo-labels there, and links to those too.
 
+      L = ⟨CE(p, y) + CE(q, y)⟩ + `pseudo`·⟨CE(p, q*)⟩_S + `reconstruction`·L_edges
+
+    q is the miner's prediction, q* its best so far, and S where that is confident. An added edge
+    weighs eᵢᵀeⱼ, which L_edges regresses to 1 on the edges and to 0 elsewhere.
+
+    Shapes: e `[N, edge_hidden]`; candidate edges `[N, n]`; logits `[2, N, C]`, the classifier's and
+    then the miner's.
+    Paper: https://doi.org/10.1145/3447548.3467364
+
     Args:
       edge_hidden: The width of the edge predictor.
       edge_threshold: A lower predicted weight is zero.

@@ -28,6 +28,14 @@ def pignn(
 ) -> Method:
     """The logits must also predict the edges, as far as a second network is sure of each pair.
 
+      L = ⟨CE(p, y)⟩ + `pair_weight`·Σᵢⱼ wᵢⱼ BCE(zᵢᵀzⱼ, Aᵢⱼ) + Σᵢⱼ BCE(z′ᵢᵀz′ⱼ, Aᵢⱼ)
+
+    z′ is the second network's output, and w the probability that it gives to Aᵢⱼ. The sums give
+    edges and non-edges equal weight.
+
+    Shapes: sampled pairs `[N, negatives]`; logits `[N, C]`.
+    Paper: https://openreview.net/forum?id=r7imkFEAQb
+
     Args:
       pair_weight: The weight of the classifier's loss on pairs.
       warmup: Up to this epoch all pairs count in full.

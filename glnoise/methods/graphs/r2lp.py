@@ -38,6 +38,14 @@ def r2lp(
 
     An epoch of its schedule is a round, and `training` is that of each round.
 
+      F = (I + `spread`·Z)(a·Y_trusted + (1 − a)(b·Y_noisy + (1 − b)P))
+
+    Z is GloGNN's learned relation between the nodes, a is `trusted_weight` and b `noisy_weight`.
+    The noisy nodes of highest F become trusted, with its class.
+
+    Shapes: F and the logits `[N, C]`; Z `[N, N]` is never formed.
+    Paper: https://arxiv.org/abs/2310.16560
+
     Args:
       trusted: `bool[N]`, the training labels known to be right. While none is, all are used.
       rounds: How many.

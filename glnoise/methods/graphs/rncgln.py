@@ -55,6 +55,13 @@ def rncgln(
 ) -> Method:
     """A transformer that knows the graph only by a contrastive loss, and then trains on itself.
 
+      L = ⟨CE(p, ŷ)⟩_S − `contrast`·meanᵢ log(Σⱼ Wᵢⱼ e^cos(hᵢ, hⱼ) / Σⱼ e^cos(hᵢ, hⱼ))
+
+    W starts as Â^`order`. The soft labels ŷ and the set S start as the given ones.
+
+    Shapes: h `[N, hidden]`; W `[N, partners]`; ŷ and the logits `[N, C]`.
+    Paper: https://ojs.aaai.org/index.php/AAAI/article/view/29668
+
     Args:
       contrast: The weight of drawing nodes to those that Â^`order` links them with.
       sharpness: Multiplies that loss's cosines.

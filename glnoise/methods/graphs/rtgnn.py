@@ -56,6 +56,15 @@ def rtgnn(
 ) -> Method:
     """Two peers on an augmented graph sort the labels into clean, relabelled and doubtful.
 
+      L = ⟨ℓ⟩ + ⟨CE(p¹, ŷ) + CE(p², ŷ)⟩_S + `agreement`·L_KL + `reconstruction`·L_edges
+
+    ℓ is both peers' loss: on a clean label in full, on their own class ŷ where they relabel, and
+    else times `doubtful_weight`. S are the unlabelled nodes on which both are sure. L_KL joins the
+    peers to each other and to their neighbours.
+
+    Shapes: edge embeddings `[N, edge_hidden]`; candidate edges `[N, n]`; logits `[N, C]`.
+    Paper: https://doi.org/10.1145/3539597.3570369
+
     Args:
       edge_hidden: The width of the edge predictor.
       edge_threshold: A lower predicted weight is zero. At the authors' 0.05, the added edges drown

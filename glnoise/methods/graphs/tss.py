@@ -29,6 +29,14 @@ def tss(
 ) -> Method:
     """Learns first from the nodes that lie on few paths between classes.
 
+      L = ⟨CE(p, y)⟩_S,  betweenness(i) = Σ π(u, i)π(i, v) / π(u, v)
+
+    The sum is over training nodes u and v of different labels, and π is personalised PageRank. S is
+    the share of lowest betweenness.
+
+    Shapes: π `[N, n]`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2403.01942
+
     Args:
       damping: The chance that PageRank's walk goes on.
       iterations: Of the PageRank solver. Its error falls by 0.56 in each, at a damping of 0.85.

@@ -30,6 +30,13 @@ def unionnet(
 ) -> Method:
     """The nodes on a random walk vote on each label, which is then reweighted and corrected.
 
+      L = ⟨(1 − c)vᵧ·CE(p, y) + c·max v·CE(p, argmax v)⟩ + `prior`·KL(label shares‖⟨p⟩)
+
+    v is the vote, weighted by the softmax of the hidden vectors' products, and c is `correction`.
+
+    Shapes: walks `[n, walk_length]`; v `[n, C]`; logits `[N, C]`.
+    Paper: https://doi.org/10.1007/978-3-030-75762-5_42
+
     Args:
       correction: The weight of the loss on the vote's winner. The given label's gets the rest.
       prior: The weight of keeping the mean prediction near the labels' frequencies.

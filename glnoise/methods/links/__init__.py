@@ -40,6 +40,13 @@ def _cpl(
     node_view: Rate = 0.05,
     view_draws: Depth = 1,
 ) -> LinkMethod:
+    """Each round adds the `links` pairs of highest mean probability over the views, and retrains.
+
+      confidence(i, j) = mean of σ(logit(i, j)) over the graph and its views, if above ½
+
+    Shapes: the training edges `[n + rounds × links, 2]`.
+    Paper: https://arxiv.org/abs/2310.01634
+    """
     views = Views(feature_view, edge_view, node_view, view_draws)
     return LinkMethod(model, training, Growth(rounds, links, views, at_random))
 

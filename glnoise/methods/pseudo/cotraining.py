@@ -27,6 +27,11 @@ def cotraining(
 ) -> Method:
     """Each class adds the nodes that partially absorbing walks tie to it most. Then it trains.
 
+      S = (D − A + αI)⁻¹Y,  L = ⟨CE(p, y)⟩ over the given labels and each class's best of S
+
+    Shapes: S and the logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1801.07606
+
     Args:
       absorption: α in the scores (D − A + αI)⁻¹Y.
       iterations: The most steps of the solver.

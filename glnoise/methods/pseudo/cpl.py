@@ -48,6 +48,13 @@ def cpl(
 ) -> Method:
     """Each round labels the nodes that are surest on average over perturbed views, and retrains.
 
+      confidence = max softmax(mean of z over the graph and its views)
+
+    The `per_round` unlabelled nodes of highest confidence get that class for good.
+
+    Shapes: `derived` is a `Round` of `[rounds + 1, N]` labels and `[rounds + 1, N, C]` logits.
+    Paper: https://arxiv.org/abs/2310.01634
+
     Args:
       rounds: How many follow round 0, which has only the given labels.
       per_round: The nodes that each adds.

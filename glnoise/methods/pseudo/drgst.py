@@ -38,6 +38,13 @@ def drgst(
 ) -> Method:
     """Weights each label by its information gain, and corrects the loss by a transition matrix.
 
+      L = ⟨−w·log Σ_c p_c T[c, y]⟩,  w ∝ H(mean of p) − mean of H(p)
+
+    The means are over dropout passes, H is the entropy, and y includes the round's pseudo-labels.
+
+    Shapes: w `[N]`; T `[C, C]`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2201.11349
+
     Args:
       rounds: How many follow round 0, which has only the given labels.
       threshold: A node is labelled for a round where its largest probability is above this.

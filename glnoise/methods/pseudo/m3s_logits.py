@@ -30,6 +30,11 @@ def m3s_logits(
 ) -> Method:
     """Each round labels every sure node whose cluster of logits lies nearest to that class too.
 
+      add i if max pᵢ > `threshold`, and argmax pᵢ = argmin_c ‖centre(cluster of i) − mean of class c‖
+
+    Shapes: centres `[clusters, C]`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1902.11038
+
     Args:
       rounds: How many follow round 0, which has only the given labels.
       pre_epochs: Every round starts from the network after so many epochs on the given labels.

@@ -40,7 +40,13 @@ class _Stages(NamedTuple):
 def self_training(
     model: Model, training: Training, *, stages: Count = 5, pre_epochs: Count = 200
 ) -> Method:
-    """Adds each class's most confident predictions."""
+    """Adds each class's most confident predictions.
+
+      each stage adds ⌈quota_c / `stages`⌉ nodes predicted as c, by max p
+
+    Shapes: `derived.labels` `int32[N]`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1801.07606
+    """
     return _staged(_on_memory(model, training), model.num_classes, stages, pre_epochs)
 
 
@@ -52,7 +58,13 @@ def m3s(
     pre_epochs: Count = 200,
     clusters: Count = 200,
 ) -> Method:
-    """Adds them only where the node's cluster of embeddings lies nearest to that class too."""
+    """Adds them only where the node's cluster of embeddings lies nearest to that class too.
+
+      keep i if argmax pᵢ = argmin_c ‖centre(cluster of i) − mean of class c‖
+
+    Shapes: centres `[clusters, hidden]`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/1902.11038
+    """
 
     def veto(key: Array, state: State, task: Task, labels: Array) -> Array:
         h = unit_rows(model.apply(state.params, task.graph, method="with_embeddings")[1])
@@ -72,7 +84,13 @@ def grafn_pseudo(
     pre_epochs: Count = 200,
     **settings: Any,
 ) -> Method:
-    """Self-training with GraFN, and its settings. Only its supervised term sees pseudo-labels."""
+    """Self-training with GraFN, and its settings. Only its supervised term sees pseudo-labels.
+
+      L = that of `grafn`, with the labels of `self_training` in its first term
+
+    Shapes: logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2204.01303
+    """
     return _staged(grafn(model, training, **settings), model.num_classes, stages, pre_epochs)
 
 

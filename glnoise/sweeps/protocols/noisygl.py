@@ -88,6 +88,7 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
             **{"dropout": 0.75, "lr": 0.005, "weight_decay": 0.001},
         },
     },
+    "nrgnn": {"amazon_photo": {"candidates": 1, "confidence": 1.0}},
     "pignn:gcn": {_AMAZON: {"hidden": 64, "dropout": 0.4, "warmup": Phase(50, of=100), **_GENTLER}},
     "r2lp": {"cora citeseer": {"weight_decay": 0.005}},
     "rncgln": {"citeseer": {"warmup": Phase(50, of=250)}},
