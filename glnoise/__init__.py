@@ -1,3 +1,3 @@
 """Graph learning in JAX when labels are wrong or few."""
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"

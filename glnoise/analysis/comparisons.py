@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glnoise.analysis import nesting
-from glnoise.analysis.intervals import ALPHA, holm, mean_interval, share_interval
+from glnoise.analysis.intervals import ALPHA, holm, mean_interval, share_interval, t_quantile
 from glnoise.analysis.means import cell_means
 
 CELL = [*nesting.SCENARIO, "method"]
@@ -71,7 +71,11 @@ def _marked(cells: pd.DataFrame, pairs: pd.DataFrame) -> list[tuple]:
     ranked = cells.join(worst, on=CELL).sort_values(["worst", "mean"], ascending=False)
     leaders = ranked.drop_duplicates(nesting.SCENARIO)[CELL]
     gaps = leads.merge(leaders)
-    is_small = gaps["high"].fillna(gaps["difference"].ne(0) * 1.0) < SMALL_GAP
+    # Only a large gap matters, so the bound is one-sided, as in a test of non-inferiority.
+    degrees = gaps["units"].to_numpy() - 1
+    narrower = t_quantile(degrees, 2 * ALPHA) / t_quantile(degrees)
+    bound = gaps["difference"] + narrower * (gaps["high"] - gaps["difference"])
+    is_small = bound.fillna(gaps["difference"].ne(0) * 1.0) < SMALL_GAP
     tied = gaps.assign(method=gaps["rival"]).loc[is_small, CELL]
     return [*pd.concat([leaders, tied]).itertuples(index=False, name=None)]
 

@@ -8,9 +8,9 @@ ALPHA = 0.05
 RESAMPLES = 1000
 
 
-def t_quantile(degrees: np.ndarray) -> np.ndarray:
-    """Half the width of a 95% interval in standard errors; NaN without degrees of freedom."""
-    return special.stdtrit(np.where(degrees > 0, degrees, np.nan), 1 - ALPHA / 2)
+def t_quantile(degrees: np.ndarray, alpha: float = ALPHA) -> np.ndarray:
+    """Half the width of a 1 − α interval in standard errors; NaN without degrees of freedom."""
+    return special.stdtrit(np.where(degrees > 0, degrees, np.nan), 1 - alpha / 2)
 
 
 def centred(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 """Ways to learn from given labels, each a small record of pure functions.
 
-In the formulas, z are a node's logits, p = softmax(z), y is its given label, and CE(p, y) = −log pᵧ.
+In the formulas, z are a node's logits, p = softmax(z), y is its given label, and CE is −log pᵧ.
 ⟨·⟩ is the mean over the training nodes, and ⟨·⟩_S that over the set S. Â is the normalised
 adjacency. The graph has N nodes, F features and C classes, and n nodes train.
 """

@@ -7,8 +7,8 @@ import pandas as pd
 from glnoise.reports.table import MISSING, Format, Record
 
 BEST = (
-    "Marked: the leader, and any method whose paired 95% interval puts it within one point of the "
-    "leader. A method without a mark need not be significantly worse."
+    "Marked: the leader, and any method that a one-sided paired test at 5% puts within one point "
+    "of it. A method without a mark need not be significantly worse."
 )
 _SCOPES = {
     "split": "95% intervals over splits",

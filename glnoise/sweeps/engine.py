@@ -210,6 +210,8 @@ class Sweep:
         for problem in self.problems:
             runs = (run for batch in batches if batch.problem is problem for _, run in batch.work)
             compilations += problem.compilations(runs)
+        if not compilations:
+            return runners
         # XLA compiles a program mostly on one core, and lets go of the interpreter meanwhile.
         with ThreadPoolExecutor(min(runtime.usable_cores(), _MOST_COMPILERS)) as pool:
             compiled = pool.map(operator.call, map(for_thread, compilations))

@@ -13,7 +13,7 @@ SCRIPTS = Path(__file__).parents[2] / "experiments"
 
 @pytest.fixture(scope="session")
 def start(tmp_path_factory):
-    """Starts a script, `afresh` as a user would, or forked. Whatever still runs at the end is killed."""
+    """Starts a script, `afresh` as a user would, or forked. What is left is killed at the end."""
     home, started = tmp_path_factory.mktemp("home"), []
 
     def start(script, *flags, devices=1, afresh=False):

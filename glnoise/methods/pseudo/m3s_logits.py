@@ -30,7 +30,7 @@ def m3s_logits(
 ) -> Method:
     """Each round labels every sure node whose cluster of logits lies nearest to that class too.
 
-      add i if max pᵢ > `threshold`, and argmax pᵢ = argmin_c ‖centre(cluster of i) − mean of class c‖
+      add i if max pᵢ > `threshold`, and argmax pᵢ = argmin_c ‖i's centre − mean of class c‖
 
     Shapes: centres `[clusters, C]`; logits `[N, C]`.
     Paper: https://arxiv.org/abs/1902.11038
