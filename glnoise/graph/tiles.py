@@ -107,6 +107,8 @@ def expand(x: Array, ndim: int) -> Array:
     return jnp.expand_dims(x, range(x.ndim, ndim))
 
 
+# Jitted, each is traced, batched and lowered once for all the calls of one shape.
+@jax.jit
 def product(tiles: Tiles, values: Array, x: Array) -> Array:
     """The matrix with these `values` (`[W, T, ...]`) times `x` (`[columns, ...]`)."""
     # Without the barrier XLA would recompute the inputs for every gather that reads them, and two
@@ -144,6 +146,7 @@ def _runs_after_nodes(size: int, batched: list, tiles: Tiles, values: Array, x: 
     return jnp.moveaxis(wide.reshape(len(wide), *x.shape[1:]), 1, 0), True
 
 
+@functools.partial(jax.jit, static_argnames="maximum")
 def reduce_rows(tiles: Tiles, per_tile: Array, *, maximum: bool = False) -> Array:
     """Each row's sum (or maximum) of `per_tile`."""
     return _reduce(tiles, per_tile.__getitem__, maximum)

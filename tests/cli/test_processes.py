@@ -45,7 +45,8 @@ def test_two_hosts_on_loopback(start, finish, expected, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         coordinator = f"--coordinator=127.0.0.1:{probe.getsockname()[1]}"
     for process in [
-        start(*SWEEP, f"--out={tmp_path}", coordinator, f"--process={i}/2") for i in (0, 1)
+        start(*SWEEP, f"--out={tmp_path}", coordinator, f"--process={i}/2", afresh=True)
+        for i in (0, 1)
     ]:
         finish(process)
     assert_complete(tmp_path, expected)

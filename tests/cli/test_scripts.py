@@ -68,7 +68,7 @@ def test_a_mistake_ends_with_one_line(start, command, message):
     assert errors.startswith("Error: ") and message in errors and errors.count("\n") == 1
 
 
-def test_the_benchmark_trains_both_sides_alike(start, finish):
+def test_the_benchmark_trains_both_sides_alike(start, finish, optimised):
     pytest.importorskip("torch_geometric")
     flags = ["--dataset=csbm:nodes=600", "--methods=gcn", "--runs=4", "--epochs=30", "--cores=1"]
     rows = finish(start("speed", *flags, afresh=True)).splitlines()[1:4]

@@ -8,12 +8,13 @@ import jax.numpy as jnp
 import jraph
 import numpy as np
 import pytest
-from flax import nnx
 
 from glnoise import checks, data, methods, models, sweeps, training
 from glnoise.errors import UserError
 from glnoise.graph import prepare, views, with_node_mask
 
+# NNX reads private parts of JAX, so it may fail to import beside a newer one.
+nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)
 KEY = jax.random.key(0)
 
 
