@@ -7,6 +7,16 @@ import jax
 from flax.linen.module import InterceptorContext
 
 
+class _Tap(nn.Module):
+    def __call__(self, x: jax.Array) -> None: ...
+
+
+def shown(x: jax.Array) -> jax.Array:
+    """`x`, which `last_hidden` sees as if it were a Linen layer's input."""
+    _Tap(parent=None).apply({}, x)
+    return x
+
+
 def last_hidden(predict: Callable[[], jax.Array]) -> jax.Array | None:
     """`[N, width]`, the input of the last Linen layer that gives a row of logits for each node.
 

@@ -10,6 +10,7 @@ from jraph import GraphsTuple
 from glnoise.graph import Hop, Sparse, hops
 from glnoise.limits import Depth, Dropout, Width
 from glnoise.models.base import Layered, glorot, side_by_side_glorot, transform
+from glnoise.models.embeddings import shown
 
 
 class MoNet(Layered):
@@ -39,7 +40,7 @@ class MoNet(Layered):
             h = self.drop(nn.relu(h) if index else h, graph, self.dropout, train)
             shape = (h.shape[1], self.kernels * self.widths[index])
             kernel = self.param(f"layer{index}_kernel", side_by_side_glorot(self.kernels), shape)
-            g = transform(h, kernel).reshape(h.shape[0], self.kernels, -1)
+            g = transform(shown(h), kernel).reshape(h.shape[0], self.kernels, -1)
             h = functools.reduce(jnp.add, jnp.unstack(mixture(hop) @ g, axis=1))
         return h
 

@@ -12,6 +12,7 @@ import pytest
 from glnoise import checks, data, methods, models, sweeps, training
 from glnoise.errors import UserError
 from glnoise.graph import prepare, views, with_node_mask
+from glnoise.models.embeddings import last_hidden
 
 # NNX reads private parts of JAX, so it may fail to import beside a newer one.
 nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)
@@ -147,6 +148,10 @@ def test_an_instance_trains_without_being_wrapped(kind, small, quickly):
         outcome.checkpoint.state.params, small.adjacency.toarray(), small.graph.nodes
     )
     np.testing.assert_allclose(outcome.logits, expected[0], atol=1e-3)
+    hidden = last_hidden(
+        lambda: models.wrap(module).apply(outcome.checkpoint.state.params, small.graph)
+    )
+    np.testing.assert_allclose(hidden, expected[1], atol=1e-3)
     if kind == "nnx":
         assert type(module.norm) is nnx.BatchNorm
         assert all(x is y for x, y in zip(jax.tree.leaves(module), before, strict=True))

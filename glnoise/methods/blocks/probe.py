@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from glnoise.graph.features import unit_rows
 from glnoise.methods.base import Array, Method, Schedule, Task, Terms
 from glnoise.methods.blocks.stages import unselected
+from glnoise.models.embeddings import shown
 
 _COSTS = 21
 _NEWTON_STEPS = 4
@@ -51,5 +52,9 @@ def probe(encoder: Method, num_classes: int, schedule: Schedule) -> Method:
             "penalty": jnp.square(weights).sum() / 2,
         }
 
+    def predict(weights: Array, task: Task) -> Array:
+        shown(task.derived[:, :-1])
+        return task.derived @ weights.T
+
     schedule = dataclasses.replace(schedule, epochs=_COSTS, patience=0)
-    return Method(init, step, lambda w, task: task.derived @ w.T, schedule, setup=setup)
+    return Method(init, step, predict, schedule, setup=setup)

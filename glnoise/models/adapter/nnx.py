@@ -7,6 +7,7 @@ import jax
 from flax import nnx
 
 from glnoise.models.adapter.call import Call
+from glnoise.models.embeddings import shown
 
 
 class Runner:
@@ -26,7 +27,7 @@ class Runner:
             stream[...] = jax.random.fold_in(key, number)
         for _, layer in nnx.iter_graph(module):
             if isinstance(layer, nnx.Linear) and layer.dot_general is jax.lax.dot_general:
-                layer.dot_general = self._call.dot_general
+                layer.dot_general = lambda x, *y, **z: self._call.dot_general(shown(x), *y, **z)
             if isinstance(layer, nnx.BatchNorm):
                 layer.__class__ = self._on_whole_batch(type(layer))
         (module.train if train else module.eval)()
