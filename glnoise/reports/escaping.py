@@ -47,7 +47,7 @@ def latex(text: str) -> str:
 
 
 def _settable(character: str) -> str:
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     is_accented = character < "ſ" and letter.isascii() and set(marks) <= _ACCENTS
     if character.isascii() or is_accented or character in "ßøØæÆœŒłŁ×°":
         return character
