@@ -31,6 +31,8 @@ _OWN_GRAPH = {
     "features": "More features for your own graph: a table, JSON lists by id, .npy or .npz.",
     "id_column": "The column of node ids, where its name is not obvious.",
     "label_column": "The column of labels, where its name is not obvious.",
+    "encoding": "That of your text files, such as cp1251. Default: UTF-8, UTF-16 or Windows-1252.",
+    "delimiter": "Their separator, where it is not obvious: one character, tab or space.",
 }
 
 
@@ -42,14 +44,22 @@ def define_name_flags(more: str = "") -> None:
 
 
 def define_data_flags() -> None:
-    define_name_flags(", or your own: an .npz, or a folder with nodes.csv and edges.csv")
+    define_name_flags(", or your own: a folder with nodes.csv and edges.csv, or a whole graph")
     for flag, purpose in _OWN_GRAPH.items():
         flags.DEFINE_string(flag, None, purpose)
+    flags.DEFINE_list(
+        "unlabelled", None, "Labels that mean none. With no value, only an empty cell."
+    )
+    flags.DEFINE_list("ignore_columns", None, "Columns of your tables that are not to be used.")
+    flags.DEFINE_bool(
+        "directed", None, "Whether edges have a direction. Default: as they are listed."
+    )
 
 
 def datasets() -> list[data.Dataset]:
     """Loads the graphs that the flags name, and prints what was read from the user's own."""
-    own = {flag: FLAGS[flag].value for flag in _OWN_GRAPH if _is_set(flag)}
+    named = [*_OWN_GRAPH, "unlabelled", "ignore_columns", "directed"]
+    own = {flag: FLAGS[flag].value for flag in named if _is_set(flag)}
     sources: list[Any] = FLAGS.dataset if FLAGS["dataset"].present or not own else [None]
     if own and (len(sources) != 1 or not (sources[0] is None or is_path(sources[0]))):
         raise UserError(f"--{next(iter(own))} is for your own graph: --dataset must be its folder.")

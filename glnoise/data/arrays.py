@@ -43,6 +43,8 @@ def as_labels(values: ArrayLike, num_nodes: int, num_classes: int | None) -> np.
             f"but have {labels.shape}."
         )
     classes = np.unique(labels[labels != -1])
+    if classes.size == 0 and num_classes == 0:
+        return labels.astype(np.int32, copy=False)
     if classes.size == 0:
         raise UserError("No node has a label: all are -1, which means unknown.")
     if classes.size == 1:

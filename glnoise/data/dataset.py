@@ -13,11 +13,13 @@ from numpy.typing import ArrayLike
 from glnoise.data import arrays
 from glnoise.errors import UserError
 from glnoise.graph import prepare
+from glnoise.graph.records import EdgeRecords
 
 # Dense features with at most this share of non-zeros are stored as CSR.
 _SPARSE_SHARE = 0.1
 # Bounds the checksum's memory. Changing it changes every checksum.
 _ROWS_PER_BLOCK = 4096
+_INCIDENTAL = {"incidental": True}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Dataset:
       features: `float32[N, F]`, dense or CSR.
       adjacency: `float32[N, N]`, symmetric and binary, without self-loops.
       labels: `int32[N]`, -1 where unknown.
-      num_classes: C. Labels lie below it.
+      num_classes: C. Labels lie below it. It is zero for a graph that is only to be predicted.
       public_split: `bool[3, N]`, the published training, validation and test masks, if any.
         Unlabelled nodes are in none of them.
       class_names: One name for each class, if they are known.
@@ -40,6 +42,9 @@ class Dataset:
       ids: `[N]`, each node's id as text, if it has one.
       notes: What was read from the user's own graph, and what was merged or dropped.
       is_published: Whether `data.load` gave it, or the graph that it was made from.
+      records: The edges as a user's source listed them, if they have a direction or numbers.
+      schema: How the features were made from a user's columns.
+      source: Those columns, from which a saved model makes its own features.
     """
 
     name: str
@@ -53,6 +58,9 @@ class Dataset:
     ids: np.ndarray | None = None
     notes: tuple[str, ...] = ()
     is_published: bool = False
+    records: EdgeRecords | None = None
+    schema: tuple | None = dataclasses.field(default=None, repr=False, metadata=_INCIDENTAL)
+    source: tuple | None = dataclasses.field(default=None, repr=False, metadata=_INCIDENTAL)
 
     def __post_init__(self) -> None:
         store = functools.partial(object.__setattr__, self)
@@ -108,7 +116,7 @@ class Dataset:
             matrix,
             arrays.undirected(edges, matrix.shape[0]),
             labels,
-            num_classes or labels.max() + 1,
+            labels.max() + 1 if num_classes is None else num_classes,
             None if public_split is None else arrays.as_split(public_split, labels),
             names,
         )
@@ -126,6 +134,18 @@ class Dataset:
     def num_edges(self) -> int:
         """Undirected edges, each counted once."""
         return self.adjacency.nnz // 2
+
+    @functools.cached_property
+    def weighted(self) -> scipy.sparse.csr_array:
+        """The adjacency, with any weights summed over both directions and scaled to a mean of 1."""
+        if self.records is None or self.records.weights is None or not self.num_edges:
+            return self.adjacency
+        directed = self.records.matrix(self.num_nodes).astype(float)
+        rows, columns = self.adjacency.tocoo().coords
+        weights = (directed + directed.T)[rows, columns]
+        weights = np.maximum(weights / weights.mean(), np.finfo(np.float32).tiny).astype(np.float32)
+        pattern = self.adjacency.indices, self.adjacency.indptr
+        return scipy.sparse.csr_array((weights, *pattern), self.adjacency.shape)
 
     @functools.cached_property
     def checksum(self) -> str:
@@ -147,14 +167,15 @@ class Dataset:
         )
 
     def prepare(self, *, scatter_free: bool | None = None) -> jraph.GraphsTuple:
-        """`glnoise.graph.prepare(self.graph)`, without ever making sparse features dense."""
-        return prepare(self._with_nodes(self.features), scatter_free=scatter_free)
+        """`glnoise.graph.prepare(self.graph)` with the `records`. Sparse features stay sparse."""
+        graph = prepare(self._with_nodes(self.features), scatter_free=scatter_free)
+        return graph._replace(globals=graph.globals.replace(records=self.records))
 
     def _with_nodes(self, nodes: np.ndarray | scipy.sparse.csr_array) -> jraph.GraphsTuple:
         receivers, senders = self.adjacency.tocoo().coords
         return jraph.GraphsTuple(
             nodes=nodes,
-            edges=None,
+            edges=None if self.weighted is self.adjacency else self.weighted.data,
             senders=senders,
             receivers=receivers,
             globals=None,
@@ -172,3 +193,6 @@ class Dataset:
                 yield block.data
         if self.public_split is not None:
             yield self.public_split
+        if self.records is not None:
+            yield from (self.records.senders, self.records.receivers, self.records.values)
+            yield np.array([self.records.is_directed, self.records.weights is not None])

@@ -63,4 +63,6 @@ def _subgraph(dataset: Dataset, keep: np.ndarray) -> Dataset:
         public_split=None if dataset.public_split is None else dataset.public_split[:, keep],
         origin=np.flatnonzero(keep) if dataset.origin is None else dataset.origin[keep],
         ids=None if dataset.ids is None else dataset.ids[keep],
+        records=dataset.records and dataset.records.among(keep),
+        source=None,
     )

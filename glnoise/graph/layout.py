@@ -18,6 +18,7 @@ from glnoise.graph import sparse
 from glnoise.graph import tiles as tiling
 from glnoise.graph.forms import in_best_form
 from glnoise.graph.propagation import Hop
+from glnoise.graph.records import EdgeRecords
 from glnoise.graph.sparse import Sparse
 from glnoise.graph.tiles import Array
 
@@ -33,12 +34,14 @@ class Layout(struct.PyTreeNode):
       node_ids: `int32[N]`, each node's number in the whole graph.
       node_mask: `bool[N]`, false for padding. None if that is not known.
       edge_ids: `int32[W, T]`, the edge in each slot of the adjacency. None on a pruned graph.
+      records: The edges with their direction and numbers, where the graph's source had them.
     """
 
     hops: tuple[Hop, ...]
     node_ids: Array
     node_mask: Array | None
     edge_ids: Array | None
+    records: EdgeRecords | None = None
 
 
 class Rewired(Layout):
@@ -161,7 +164,7 @@ def with_hop(graph: GraphsTuple, hop: Hop) -> GraphsTuple:
     """A whole graph on which models propagate by `hop`, whatever its edge list says."""
     edge_ids = getattr(graph.globals, "edge_ids", np.zeros((0, 0), np.int32))
     edges = graph.globals.edges if isinstance(graph.globals, Rewired) else graph.edges
-    layout = Rewired((hop,), node_ids(graph), _known_mask(graph), edge_ids, edges)
+    layout = Rewired((hop,), node_ids(graph), _known_mask(graph), edge_ids, edges=edges)
     return graph._replace(edges=None, globals=layout)
 
 

@@ -1,6 +1,7 @@
 """Finds a table's header, and the columns that hold ids, labels and the ends of edges."""
 
 import dataclasses
+import itertools
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
@@ -27,6 +28,7 @@ _WEIGHTS = ("weight", "weights", "w")
 _ENDS = [
     *(("source", "target"), ("src", "dst"), ("from", "to"), ("source", "destination")),
     *(("sourceid", "targetid"), ("srcid", "dstid"), ("fromid", "toid"), ("sender", "receiver")),
+    ("startid", "endid"),
     *(("node1", "node2"), ("id1", "id2"), ("u", "v"), ("citing", "cited"), ("head", "tail")),
 ]
 
@@ -53,6 +55,13 @@ def find(columns: Iterable[str], names: Sequence[str]) -> str | None:
     return next((column for column in found if column is not None), None)
 
 
+def is_named(table: Table, name: str) -> bool:
+    """Whether the name is in the table's header, wherever that turns out to be."""
+    if table.has_header:
+        return find(table.cells.columns, [name]) is not None
+    return table.first_row(lambda row: find(row, [name])) is not None
+
+
 def column_for(table: Table, role: Role, chosen: str | None, taken: Collection[str] = ()) -> str:
     columns = [column for column in table.cells.columns if column not in taken]
     if (found := find(columns, role.names if chosen is None else [chosen])) is not None:
@@ -62,6 +71,20 @@ def column_for(table: Table, role: Role, chosen: str | None, taken: Collection[s
     raise UserError(
         f"{table.name} has {problem}. Set `{role.option}` to one of: {listing(columns, 20)}."
     )
+
+
+def label_column(table: Table, chosen: str | None, taken: Collection[str]) -> str:
+    """Refuses to guess where `label` may be a caption or a type, as Gephi and Neo4j mean it."""
+    found = column_for(table, LABEL, chosen, taken)
+    others = [column for column in table.cells.columns if column not in (*taken, found)]
+    if chosen is None and (rival := find(others, LABEL.names[3:])) is not None:
+        is_caption = found.startswith(":") or table.text(found).is_unique
+        if is_caption or key(rival) == "class":
+            raise UserError(
+                f"In {table.name}, {found!r} and {rival!r} could both be the label. Choose with"
+                " `label_column`."
+            )
+    return found
 
 
 def with_header(table: Table, *names: Sequence[str]) -> Table:
@@ -79,7 +102,20 @@ def with_header(table: Table, *names: Sequence[str]) -> Table:
         return sum(bool(own & keys) for own in wanted)
 
     fits = [fit(row) for row in table.cells.head(30).to_numpy().tolist()]
-    return table.under_header(fits.index(max(fits)))
+    place = fits.index(max(fits))
+    if max(fits) == 0 and _is_data(table.cells.iloc[place].tolist()):
+        table, width = table.from_row(place), table.cells.shape[1]
+        last = "label" if LABEL.names[0] in itertools.chain(*names) else f"column {width}"
+        return table.under(["id", *(f"column {n}" for n in range(2, width)), last])
+    return table.under_header(place)
+
+
+def _is_data(row: list[str]) -> bool:
+    """Whether a first row is an id and numbers, and perhaps a class. Pandas numbers its columns."""
+    numbers = row[1:-1] or row[:1]
+    is_count = any(row[start:] == [*map(str, range(len(row) - start))] for start in (0, 1))
+    is_numeric = all(re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", cell) for cell in numbers)
+    return is_numeric and not (is_count and (len(row) > 2 or not row[0]))
 
 
 def edge_columns(table: Table, ids: Collection[str]) -> tuple[Table, list[Any], Any]:
@@ -111,7 +147,9 @@ def listing(items: Iterable[Any], most: int = 8) -> str:
     "'a', 'b' and 1 more"
     """
     texts = [repr(str(item)[:60]) for item in items]
-    return ", ".join(texts[:most]) + f" and {len(texts) - most:,} more" * (len(texts) > most)
+    return ", ".join(texts[:most]) + (
+        f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    )
 
 
 def _named_ends(names: list[str]) -> list[Any]:
@@ -121,14 +159,21 @@ def _named_ends(names: list[str]) -> list[Any]:
 
 def _bare_weights(table: Table, ids: Collection[str]) -> int | None:
     """The third column of a list without a header, if it holds weights."""
-    more = table.cells.iloc[:, 2:].to_numpy()
+    if table.cells.shape[1] == 2:
+        return None
+    more = table.cells.iloc[:, 2:].to_numpy(object)
     width, cells = (more != "").any(axis=0).sum(), pd.Series(more[more != ""], dtype=object)
-    steps = pd.to_numeric(table.cells[0], errors="coerce").diff()[1:]
+    steps = pd.to_numeric(table.cells[0].astype(object), errors="coerce").diff()[1:]
     counts_rows = len(steps) > 5 and (steps == 1).all()
     if width and cells.isin(ids).all() and (width > 1 or (counts_rows and cells.nunique() > 5)):
         raise UserError(
             f"{table.name} has node ids beyond its second column, as a matrix or lists of"
             " neighbours would. Give a row for each edge, under the header source,target."
+        )
+    if width == 1 and cells.isin(ids).all() and cells.nunique() > table.cells[1].nunique():
+        raise UserError(
+            f"In {table.name}, three columns could be the ends of an edge. Add a header that names"
+            " two of them source and target."
         )
     is_code = cells.str.fullmatch(r"\d+").all() and (cells == "0").mean() > 0.1
     return 2 if width == 1 and not is_code else None

@@ -4,21 +4,29 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.sparse
 
 from glnoise import data
 from glnoise.data import Dataset
 from glnoise.errors import UserError
 from glnoise.inputs import archives
 from glnoise.inputs.columns import listing
+from glnoise.inputs.features import Schema
+from glnoise.inputs.formats import read_table, split_name
 from glnoise.inputs.frames import from_tables
-from glnoise.inputs.tables import read_table
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
-_TABLES, _MATRICES = (".csv", ".tsv", ".txt", ".parquet", ".pq"), (".npy", ".npz")
+_TABLES = ".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx"
+_MATRICES = ".npy", ".npz", ".mtx"
+_WHOLE_GRAPHS = ".npz", ".graphml", ".gexf", ".gml"
+# These suffixes say what a file holds, whatever its stem.
+_TELLING = ".content", ".cites"
 
 
 def is_path(source: PathLike) -> bool:
@@ -43,43 +51,78 @@ def read(
     features: PathLike | None = None,
     id_column: str | None = None,
     label_column: str | None = None,
+    unlabelled: Collection[str] | None = None,
+    ignore_columns: Sequence[str] = (),
+    directed: bool | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    like: Schema | None = None,
 ) -> Dataset:
-    """Reads a graph from files.
+    """Reads a graph from files. The arguments that are not listed are those of `from_tables`.
 
     Args:
-      path: An `.npz`, or a folder with `nodes.csv`, `edges.csv` and perhaps `features.csv`.
-      nodes: The table of nodes, as CSV, TSV or Parquet, if it is not the folder's.
-      edges: The same for the edges.
+      path: A folder with `nodes.csv`, `edges.csv` and perhaps `features.csv`, or with OGB's raw
+        files. Or a whole graph, as `.npz`, GraphML, GEXF or GML.
+      nodes: The table of nodes, as text, XLSX or Parquet, if it is not the folder's.
+      edges: The same for the edges, which may also be a sparse matrix in the order of the nodes.
       features: A table with an id column, a JSON object with a list for each id, or a matrix in
-        the order of the nodes, as `.npy` or SciPy's `.npz`.
-      id_column: The nodes' column of ids, where its name is not obvious.
-      label_column: The same for the labels.
+        the order of the nodes, as `.npy`, SciPy's `.npz` or Matrix Market.
+      encoding: That of text files, such as `cp1251`. By default UTF-8, UTF-16 or Windows-1252.
+      delimiter: Their separator, where it is not obvious.
     """
     folder = None if path is None else Path(path).expanduser()
-    if folder is not None and folder.suffix.lower() == ".npz" and not folder.is_dir():
-        if nodes or edges or features or id_column or label_column:
+    shared: dict[str, Any] = {"unlabelled": unlabelled, "directed": directed, "like": like}
+    by_column: dict[str, Any] = {"label_column": label_column, "ignore_columns": ignore_columns}
+    by_column |= shared
+    if folder is not None and folder.is_file() and split_name(folder)[1] in _WHOLE_GRAPHS:
+        is_npz = split_name(folder)[1] == ".npz"
+        if nodes or edges or features or id_column or (is_npz and (label_column or ignore_columns)):
             raise UserError(f"{folder.name} is a whole graph: name no other files or columns.")
-        return _opened(archives.read_graph, folder)
+        if is_npz:
+            return _opened(archives.read_graph, folder, **shared)
+        return _opened(archives.read_networkx, folder, **by_column)
     if folder is not None and not folder.is_dir():
         raise UserError(
-            f"{path} is {'no folder or .npz' if folder.exists() else 'not there'}. Give a folder"
-            " with nodes.csv and edges.csv, or the files as `nodes` and `edges`."
+            f"{path} is {'no folder or whole graph' if folder.exists() else 'not there'}. Give a"
+            " folder with nodes.csv and edges.csv, or the files as `nodes` and `edges`."
         )
-    nodes = nodes or _find(folder, "nodes", "nodes?|vertices|target", _TABLES, needed=True)
-    edges = edges or _find(folder, "edges", "edges?|edge_?list", _TABLES, needed=True)
+    places = [folder, folder / "raw"] if folder else []
+    raw = next((place for place in places if any(place.glob("node-label.csv*"))), None)
+    if folder and raw and any(raw.glob("edge.csv*")) and not (nodes or edges or features):
+        return _opened(archives.read_ogb, raw, name=folder.resolve().name, **shared)
+
+    nodes = nodes or _find(
+        folder, "nodes", "nodes?|vertices|target|classes", (*_TABLES, ".content"), needed=True
+    )
+    edges = edges or _find(
+        folder, "edges", "edges?|edge_?list", (*_TABLES, ".mtx", ".cites"), needed=True
+    )
     assert nodes and edges
     features = features or _find(folder, "features", "features", (*_TABLES, *_MATRICES, ".json"))
     # MUSAE's X_edges.csv comes with X.json.
     if not features and (musae := re.fullmatch("(.+)_edges", Path(edges).stem.lower())):
         features = _find(folder, "features", re.escape(musae[1]), (".json",))
-    is_matrix = features and Path(features).suffix.lower() in _MATRICES
+
+    def opened(file: PathLike) -> Any:
+        if split_name(Path(file))[1] in _MATRICES:
+            return _opened(archives.read_matrix, file)
+        return _opened(read_table, file, encoding=encoding, delimiter=delimiter)
+
+    edge_list = opened(edges)
     return from_tables(
-        _opened(read_table, nodes),
-        _opened(read_table, edges),
-        _opened(archives.read_matrix if is_matrix else read_table, features) if features else None,
+        _opened(read_table, nodes, encoding=encoding, delimiter=delimiter),
+        scipy.sparse.coo_array(edge_list) if _is_square(edge_list) else edge_list,
+        opened(features) if features else None,
         id_column=id_column,
-        label_column=label_column,
         name=(folder or Path(nodes).expanduser().parent).resolve().name or "graph",
+        **by_column,
+    )
+
+
+def _is_square(edges: object) -> bool:
+    """Whether an array is an adjacency matrix, and not a list of pairs."""
+    return (
+        isinstance(edges, np.ndarray) and edges.ndim == 2 and edges.shape[0] == edges.shape[1] > 2
     )
 
 
@@ -87,14 +130,17 @@ def _find(
     folder: Path | None, flag: str, stems: str, suffixes: tuple[str, ...], *, needed: bool = False
 ) -> Path | None:
     """The one file with such a stem or, failing that, with one that ends so."""
-    files = (
-        sorted(x for x in folder.glob("[!.]*") if x.suffix.lower() in suffixes) if folder else []
-    )
-    for pattern in (stems, rf"(?!edges?[-_ ]features).*[-_ ]({stems})"):
-        found = [file for file in files if re.fullmatch(pattern, file.stem.lower())]
+    names = {x: split_name(x) for x in sorted(folder.glob("[!.~]*"))} if folder else {}
+    files = {file: stem for file, (stem, suffix) in names.items() if suffix in suffixes}
+    for pattern in (stems, rf"(?!edges?[-_ ]features).*[-_ ]({stems})", None):
+        found = [
+            file
+            for file, stem in files.items()
+            if (re.fullmatch(pattern, stem) if pattern else names[file][1] in _TELLING)
+        ]
         if len(found) > 1:
-            names = listing(file.name for file in found)
-            raise UserError(f"The {flag} could be in any of {names}. Choose with `{flag}`.")
+            choices = listing(file.name for file in found)
+            raise UserError(f"The {flag} could be in any of {choices}. Choose with `{flag}`.")
         if found:
             return found[0]
     if needed:
@@ -103,10 +149,10 @@ def _find(
     return None
 
 
-def _opened(reader: Callable[[Path], T], path: PathLike) -> T:
+def _opened(reader: Callable[..., T], path: PathLike, **options: object) -> T:
     try:
-        return reader(Path(path).expanduser())
+        return reader(Path(path).expanduser(), **options)
     except UserError:
         raise
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', '') or error}") from error

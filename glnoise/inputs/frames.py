@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from typing import Any
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,21 +11,30 @@ import scipy.sparse
 from glnoise.data import Dataset, arrays
 from glnoise.errors import UserError
 from glnoise.inputs import columns
-from glnoise.inputs import features as encoding
-from glnoise.inputs.assembly import classes, from_matrices
+from glnoise.inputs.assembly import assemble, listed_edges
 from glnoise.inputs.columns import ID, LABEL, LAST_IDS, folded
+from glnoise.inputs.edges import read_edges
+from glnoise.inputs.features import Part, Schema, Source
+from glnoise.inputs.ids import NodeIds
+from glnoise.inputs.labels import classes
+from glnoise.inputs.splits import public_split
 from glnoise.inputs.tables import Table
 
 _FOOTER = re.compile(r"(grand )?totals?|sum|average|mean|```|(source|note|exported):? .*")
+_ROW_COUNT = re.compile(r"\(?[\d,]+ (rows?|records?)( affected| selected| in set.*)?\.?\)?")
 
 
 def from_tables(
     nodes: pd.DataFrame | Table,
-    edges: pd.DataFrame | Table,
+    edges: pd.DataFrame | Table | scipy.sparse.sparray,
     features: pd.DataFrame | Table | arrays.MatrixLike | None = None,
     *,
     id_column: str | None = None,
     label_column: str | None = None,
+    unlabelled: Collection[str] | None = None,
+    ignore_columns: Sequence[str] = (),
+    directed: bool | None = None,
+    like: Schema | None = None,
     name: str = "graph",
 ) -> Dataset:
     """A dataset from DataFrames. Every column of `nodes` but the id and the label is a feature.
@@ -36,47 +45,75 @@ def from_tables(
 
     Args:
       nodes: A row for each node. Without an id column, its index holds the ids.
-      edges: A row for each edge, with the ids of its two ends.
+      edges: A row for each edge, with the ids of its two ends. Or a SciPy matrix in the
+        order of `nodes`.
       features: More features: a table with an id column, or a matrix in the order of `nodes`.
       id_column: The column of ids, where its name is not obvious.
       label_column: The same for the labels. An empty one means unlabelled.
+      unlabelled: More texts that mean that. Without it, a usual one, as `unknown`, is refused.
+      ignore_columns: Columns of any of the tables that are not to be used.
+      directed: Whether the order of an edge's ends counts. By default it does, unless every edge is
+        listed both ways, or every edge runs the same way through the nodes.
+      like: The `schema` of another dataset, by which to make the features. Labels are not read.
       name: What the results call it.
     """
-    table, id_name = _keyed("The node table", nodes, id_column, [label_column or "", *LABEL.names])
-    label_name = columns.column_for(table, LABEL, label_column, taken=[id_name])
-    ids, texts = _ids(table, id_name), table.text(label_name)
-    labels, class_names = classes(texts, f"{table.name}, column {label_name!r}")
-    pairs, edge_notes = _edges(_table("The edge table", edges), table, id_name, ids)
-    if _FOOTER.fullmatch(folded(ids[-1])) and not (pairs == len(ids) - 1).any():
-        raise table.error(texts.index[-1], f"{ids[-1]!r} looks like totals or a footer. Delete it.")
+    hints = [label_column or "", *LABEL.names]
+    if like is not None:
+        hints += [encoder.column for encoder in like.encoders]
+    table, id_name = _keyed("The node table", nodes, id_column, hints)
+    table = _without_row_count(table)
+    ids, others = NodeIds(table, id_name), [c for c in table.cells.columns if c != id_name]
+    labels, what = np.full(len(ids.index), -1), f"ids from {id_name!r}"
+    class_names: list[str] = []
+    if like is None:
+        label_name = columns.label_column(table, label_column, [id_name, *ignore_columns])
+        where = f"{table.name}, column {label_name!r}"
+        labels, class_names = classes(table.text(label_name), where, unlabelled)
+        others.remove(label_name)
+        what += f", labels from {label_name!r}"
+    notes = [table.reading(what)]
+    split, split_columns = public_split(table, others)
+    if split_columns:
+        notes.append(f"The public split is from {columns.listing(split_columns)}.")
 
-    others = [column for column in table.cells.columns if column not in (id_name, label_name)]
-    encoded = encoding.encode(table, others, labels)
-    blocks = [matrix for _, matrix in encoded.values() if matrix is not None]
-    notes = [_reading(table, f"ids from {id_name!r}, labels from {label_name!r}"), *edge_notes]
-    notes += encoding.describe(table.name, encoded)
+    if scipy.sparse.issparse(edges):
+        pairs, values = listed_edges(edges, len(labels))
+    else:
+        edges = _without_row_count(_table("The edge table", edges))
+        pairs, values, edge_notes = read_edges(edges, ids, ignore_columns)
+        notes += edge_notes
+    _check_footer(table, ids.index, pairs)
+
+    others = [column for column in others if column not in split_columns]
+    parts, matrix = [Part(table, others, np.arange(len(labels)))], None
     if isinstance(features, pd.DataFrame | Table):
-        more, more_notes = _joined(features, table, id_name, ids, labels)
-        blocks, notes = blocks + more, notes + more_notes
+        part, more_notes = _joined(features, id_name, ids)
+        parts, notes = [*parts, part], notes + more_notes
     elif features is not None:
-        blocks.append(scipy.sparse.csr_array(arrays.as_features(features)))
-        if blocks[-1].shape[0] != len(ids):
-            raise UserError(f"There are {len(ids)} nodes, but {blocks[-1].shape[0]} feature rows.")
-        notes.append(f"Features from a matrix, in the order of the nodes: {blocks[-1].shape[1]:,}.")
-    matrix = scipy.sparse.hstack(blocks, "csr") if blocks else None
-    dataset = from_matrices(pairs, labels, matrix, ids=ids, class_names=class_names, name=name)
-    return dataclasses.replace(dataset, notes=(*dataset.notes, *notes))
+        matrix = arrays.as_features(features)
+        if matrix.shape[0] != len(labels):
+            raise UserError(f"There are {len(labels)} nodes, but {matrix.shape[0]} feature rows.")
+        notes.append(f"Features from a matrix, in the order of the nodes: {matrix.shape[1]:,}.")
+
+    present = [column for part in parts for column in part.table.cells.columns]
+    ignored = [columns.find(present, [typed]) for typed in ignore_columns]
+    for typed, column in zip(ignore_columns, ignored, strict=True):
+        if column is None and not (isinstance(edges, Table) and columns.is_named(edges, typed)):
+            raise UserError(f"`ignore_columns` names {typed!r}, which no table has.")
+    source = Source(ids.index.to_numpy(), parts, matrix)
+    dataset = assemble(
+        name, source, pairs, values, labels, class_names, split, directed, like, ignored
+    )
+    return dataclasses.replace(dataset, ids=source.ids, notes=(*dataset.notes, *notes))
 
 
 def _table(name: str, source: pd.DataFrame | Table) -> Table:
     return source if isinstance(source, Table) else Table.of(name, pd.DataFrame(source))
 
 
-def _reading(table: Table, what: str) -> str:
-    return f"{table.name}: {'; '.join([f'{len(table.cells):,} rows', what, *table.remarks])}."
-
-
-def _keyed(name: str, source: Any, chosen: str | None, hints: list[str]) -> tuple[Table, str]:
+def _keyed(
+    name: str, source: pd.DataFrame | Table, chosen: str | None, hints: list[str]
+) -> tuple[Table, str]:
     """The table under its header, and its column of ids."""
     names = [*ID.names, *LAST_IDS] if chosen is None else [chosen]
     if isinstance(source, pd.DataFrame) and source.index.nlevels == 1:
@@ -93,73 +130,39 @@ def _keyed(name: str, source: Any, chosen: str | None, hints: list[str]) -> tupl
     return table, columns.column_for(table, ID._replace(names=names), chosen)
 
 
-def _ids(table: Table, column: str) -> pd.Index:
-    ids = table.text(column)
-    if (is_empty := ids == "").any():
-        raise table.error(is_empty.idxmax(), f"the id in column {column!r} is empty.")
-    if (is_repeat := ids.duplicated()).any():
-        repeat = ids[row := is_repeat.idxmax()]
-        raise table.error(row, f"the id {repeat!r} is also in row {(ids == repeat).idxmax()}.")
-    return pd.Index(ids, dtype=object)
+def _without_row_count(table: Table) -> Table:
+    """Without the line that a database prints below its rows."""
+    last = " ".join(filter(None, map(str, table.cells.tail(1).to_numpy().flat)))
+    if table.is_text and _ROW_COUNT.fullmatch(last.lower()):
+        remarks = (*table.remarks, f"its last row, {last}, is not data")
+        return dataclasses.replace(table, cells=table.cells.iloc[:-1], remarks=remarks)
+    return table
 
 
-def _numbers(table: Table, wanted: list[Any], nodes: Table, id_name: str, ids: pd.Index) -> Any:
-    """`[columns, rows]`: the nodes that these columns name, exactly or in another spelling."""
-    texts = np.array([table.text(column) for column in wanted], object).reshape(len(wanted), -1)
-    found = ids.get_indexer(texts.ravel()).reshape(texts.shape)
-    if (found < 0).any():
-        loose = pd.Series(range(len(ids)), [_plain(name) for name in ids])
-        unique = loose[~loose.index.duplicated(keep=False)].to_dict()
-        found[found < 0] = [unique.get(_plain(text), -1) for text in texts[found < 0]]
-    if not (found < 0).any():
-        return found
-    place, end = np.argwhere(found.T < 0)[0]
-    named = set(texts.ravel())
-    better = [column for column in nodes.cells.columns if named <= set(nodes.text(column))]
-    hint = f" Its column {better[0]!r} has them all: try it as `id_column`." if better else ""
-    problem = f"the node {texts[end, place]!r} is not in column {id_name!r} of {nodes.name}.{hint}"
-    raise table.error(table.cells.index[place], problem)
+def _check_footer(table: Table, ids: pd.Index, pairs: np.ndarray) -> None:
+    """Refuses a last row that has no edge, and reads as totals or as a lone sentence."""
+    if not (pairs == len(ids) - 1).any():
+        is_alone = table.is_text and (table.cells.iloc[-1] != "").sum() == 1
+        is_sentence = is_alone and " " in ids[-1] and ids.str.contains(" ").sum() == 1
+        if is_sentence or _FOOTER.fullmatch(folded(ids[-1])):
+            problem = f"{ids[-1]!r} looks like totals or a footer. Delete it."
+            raise table.error(table.cells.index[-1], problem)
 
 
-def _plain(text: str) -> str:
-    """Without letter case, the apostrophe that marks text, or the decimals of a whole number."""
-    if re.fullmatch(r"[0-9]{1,15}\.[0-9]+(e\+[0-9][0-9])?", text) and float(text).is_integer():
-        return str(int(float(text)))
-    return folded(text).removeprefix("'")
-
-
-def _edges(table: Table, nodes: Table, id_name: str, ids: pd.Index) -> tuple[np.ndarray, list[str]]:
-    table, ends, weight = columns.edge_columns(table, ids)
-    pairs = _numbers(table, ends, nodes, id_name, ids)
-    where = columns.listing(ends) if table.has_header else "the first two columns"
-    notes = [_reading(table, f"ends from {where}")]
-    if weight is not None:
-        is_zero = table.text(weight).str.fullmatch(r"[-+]?0+([.,]0*)?([eE].*)?").to_numpy(bool)
-        if is_zero.any():
-            notes.append(f"Edges of weight zero dropped: {is_zero.sum():,}.")
-        if negative := (table.text(weight).str.startswith("-") & ~is_zero).sum():
-            notes.append(f"Edges of negative weight, which count as any other: {negative:,}.")
-        pairs = pairs[:, ~is_zero]
-    unused = [column for column in table.cells.columns if column not in ends]
-    if unused := [c if table.has_header else c + 1 for c in unused if table.text(c).any()]:
-        notes.append(f"Edges count alike, so these columns are dropped: {columns.listing(unused)}.")
-    return pairs, notes
-
-
-def _joined(
-    source: Any, nodes: Table, id_name: str, ids: pd.Index, labels: np.ndarray
-) -> tuple[list[Any], list[str]]:
-    """The features of another table, in the order of the nodes."""
+def _joined(source: pd.DataFrame | Table, id_name: str, ids: NodeIds) -> tuple[Part, list[str]]:
+    """The rows of another table that describe these nodes."""
     name = "The feature table"
     header = columns.with_header(_table(name, source), [id_name, *ID.names]).cells.columns
     table, own_id = _keyed(name, source, columns.find(header, [id_name]), [])
-    _ids(table, own_id)
-    [numbers] = _numbers(table, [own_id], nodes, id_name, ids)
-    encoded = encoding.encode(table, list(table.cells.columns.drop(own_id)), labels[numbers])
-    rows = np.arange(len(numbers))
-    order = scipy.sparse.csr_array((np.ones(len(rows)), (numbers, rows)), (len(ids), len(rows)))
-    blocks = [matrix for _, matrix in encoded.values() if matrix is not None]
-    notes = [_reading(table, f"ids from {own_id!r}"), *encoding.describe(table.name, encoded)]
-    if lacking := len(ids) - len(rows):
+    table = _without_row_count(table)
+    NodeIds(table, own_id)
+    nodes, notes = ids.find(table.text(own_id)), [table.reading(f"ids from {own_id!r}")]
+    # If most nodes have no row, the two tables' ids are of different kinds.
+    if 2 * (nodes >= 0).sum() < len(ids.index):
+        ids.numbers(table, [own_id])
+    if extra := (nodes < 0).sum():
+        notes.append(f"Rows of {table.name} that name no node, and are dropped: {extra:,}.")
+    if lacking := len(ids.index) - (nodes >= 0).sum():
         notes.append(f"Nodes that {table.name} lacks, and that get zeros: {lacking:,}.")
-    return [order @ scipy.sparse.hstack(blocks)] if blocks else [], notes
+    table = dataclasses.replace(table, cells=table.cells[nodes >= 0])
+    return Part(table, list(table.cells.columns.drop(own_id)), nodes[nodes >= 0]), notes

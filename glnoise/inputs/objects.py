@@ -1,4 +1,4 @@
-"""Graphs of other libraries, known by their attributes, so that neither has to be installed."""
+"""Graphs of other libraries, known by their attributes."""
 
 from typing import Any
 
@@ -9,39 +9,61 @@ import scipy.sparse
 from glnoise.data import Dataset
 from glnoise.errors import UserError
 from glnoise.inputs.assembly import from_matrices
+from glnoise.inputs.features import Schema
 from glnoise.inputs.frames import from_tables
 
 _NODE = "node (its key)"
 
 
-def from_networkx(graph: Any, *, label_column: str | None = None, name: str = "graph") -> Dataset:
-    """Any NetworkX graph. Its nodes' attributes are read as the columns of `from_tables` are."""
+def from_networkx(graph: Any, *, name: str = "graph", **options: Any) -> Dataset:
+    """Any NetworkX graph. Its attributes are read as the columns of `from_tables` are."""
 
-    def typed(node: object) -> Any:
+    def typed(node: object) -> object:
         return str(node) if isinstance(node, tuple) else node
 
-    rows = [{**own, _NODE: typed(node)} for node, own in graph.nodes(data=True)]
-    ends = [(typed(u), typed(v), w) for u, v, w in graph.edges(data="weight")]
-    nodes, edges = pd.DataFrame(rows), pd.DataFrame(ends, columns=["source", "target", "weight"])
-    return from_tables(nodes, edges, id_column=_NODE, label_column=label_column, name=name)
+    nodes = pd.DataFrame([{**own, _NODE: typed(node)} for node, own in graph.nodes(data=True)])
+    rows = [{**own, "source": typed(u), "target": typed(v)} for u, v, own in graph.edges(data=True)]
+    edges = pd.DataFrame(rows, columns=None if rows else ["source", "target"])
+    options |= {"id_column": _NODE, "directed": graph.is_directed()}
+    return from_tables(nodes, edges, name=name, **options)
 
 
-def from_geometric(data: Any, *, name: str = "graph") -> Dataset:
-    """A PyTorch Geometric `Data` with `edge_index`, `y` and perhaps `x`. Its masks are not read."""
-    edges, y, x, weights = (
-        _array(getattr(data, field, None)) for field in ("edge_index", "y", "x", "edge_weight")
+def from_geometric(data: object, *, name: str = "graph", like: Schema | None = None) -> Dataset:
+    """A PyTorch Geometric `Data`: its edges, `y`, and any `x`, weights, `edge_attr` and masks."""
+
+    def field(name: str) -> Any:
+        return _array(getattr(data, name, None))
+
+    edges, y, x = field("edge_index"), field("y"), field("x")
+    values = {} if (weights := field("edge_weight")) is None else {"weight": weights.ravel()}
+    if (attributes := field("edge_attr")) is not None:
+        columns = attributes.reshape(len(attributes), -1).T
+        values |= {f"edge_attr {number}": column for number, column in enumerate(columns)}
+    if edges is None and (transposed := field("adj_t")) is not None:
+        edges, values = scipy.sparse.coo_array(transposed).T, {}
+    if edges is None or (y is None and like is None):
+        raise UserError("The data needs `edge_index` or `adj_t`, and in `y` each node's class.")
+    # Where there are several splits, the first is taken.
+    masks = [field(f"{name}_mask") for name in ("train", "val", "test")]
+    split = None
+    if y is not None and any(mask is not None for mask in masks):
+        unset = np.zeros(len(y), bool)
+        split = np.array([unset if m is None else m.reshape(len(m), -1)[:, 0] for m in masks])
+    labels = np.full(getattr(data, "num_nodes", 0), -1) if y is None else y
+    return from_matrices(
+        edges, labels, x, edge_values=values, public_split=split, like=like, name=name
     )
-    if edges is None or y is None or y.size != len(y):
-        raise UserError("The data needs `edge_index`, and in `y` one class for each node.")
-    edges = edges if weights is None else edges[:, weights.ravel() != 0]
-    return from_matrices(edges, y.ravel(), x, name=name)
 
 
 def _array(tensor: Any) -> Any:
-    if tensor is None:
-        return None
+    if hasattr(tensor, "to_scipy"):  # torch_sparse's
+        return tensor.to_scipy()
+    if not hasattr(tensor, "detach"):
+        return tensor if tensor is None or scipy.sparse.issparse(tensor) else np.asarray(tensor)
     tensor = tensor.detach().cpu()
-    if tensor.is_sparse or tensor.is_sparse_csr:
+    # NumPy has no bfloat16.
+    tensor = tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor
+    if "sparse" in str(tensor.layout):
         entries = tensor.to_sparse_coo().coalesce()
         parts = np.asarray(entries.values()), tuple(np.asarray(entries.indices()))
         return scipy.sparse.coo_array(parts, tuple(tensor.shape))

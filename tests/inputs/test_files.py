@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import json
 
@@ -100,7 +101,9 @@ def test_files_as_people_save_them(read, save, edges):
     ],
 )
 def test_other_names_and_encodings(read, changes):
-    assert content(read(**changes)) == content(read())
+    dataset, clean = read(**changes), read()
+    assert (dataset.adjacency != clean.adjacency).nnz == 0
+    assert (dense(dataset) == dense(clean)).all() and content(dataset)[1:] == content(clean)[1:]
 
 
 @pytest.mark.parametrize(
@@ -143,7 +146,8 @@ def test_columns_that_would_give_the_label_away_or_say_nothing_are_left_out(read
     rows = [f"{n},{'ab'[n % 2]},{n % 2},{n + 90},who{n},2020-01-1{n},x,{n * 1e6}" for n in range(8)]
     nodes = "\n".join(["id,label,code,user_id,nick,joined,same,views", *rows])
     dataset = read(nodes, "0,1\n")
-    np.testing.assert_allclose(dense(dataset).ravel(), scipy.stats.zscore(range(8)), rtol=1e-6)
+    # The day of joining and the views both rise evenly.
+    np.testing.assert_allclose(dense(dataset).T, [scipy.stats.zscore(range(8))] * 2, rtol=1e-6)
     assert "the label, or nearly: 'code'" in "".join(dataset.notes)
 
 
@@ -166,7 +170,7 @@ def test_an_edge_is_not_taken_for_a_header(read):
 
 def test_numbers_with_gaps_and_thousands(read):
     nodes = "id;label;x;y\n1;a;1.000,5;1,5\n2;b;n/a;\n3;a;−1\u00a0000,5;2,5\n"
-    expected = [[1.5**0.5, 1.5], [0, 2], [-(1.5**0.5), 2.5]]
+    expected = [[1, 0, 1.5, 0], [0, 1, 2, 1], [-1, 0, 2.5, 0]]
     np.testing.assert_allclose(dense(read(nodes, "1;2\n")), expected, atol=1e-6)
 
 
@@ -214,7 +218,8 @@ def test_a_folder_named_like_a_published_graph_is_not_taken_for_it(read, tmp_pat
     [("texas", "heterophilous/texas.npz"), ("cora_gnn_benchmark", "gnn-benchmark/cora.npz")],
 )
 def test_both_npz_layouts(real_graph, name, file):
-    assert real_graph(name).checksum == inputs.read(data_folder() / file).checksum
+    own = inputs.read(data_folder() / file)
+    assert real_graph(name).checksum == dataclasses.replace(own, records=None).checksum
 
 
 def test_a_pickle_is_never_opened(tmp_path):

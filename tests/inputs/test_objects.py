@@ -34,7 +34,28 @@ def test_geometric_and_scipy_give_the_dataset_back(small):
     assert inputs.from_geometric(data).checksum == small.checksum
     weighted = 2.5 * scipy.sparse.triu(small.adjacency)
     dataset = inputs.from_matrices(weighted, small.labels, small.features)
-    assert dataset.checksum == small.checksum and "Edge weights are dropped." in dataset.notes
+    assert (dataset.adjacency != small.adjacency).nnz == 0
+    assert not dataset.records.is_directed and set(dataset.records.weights) == {2.5}
+
+
+def test_geometric_masks_weights_and_other_tensors():
+    torch, geometric = map(pytest.importorskip, ("torch", "torch_geometric"))
+    x, edges = torch.tensor([[1.0, 0], [0, 2], [4, 0]]), torch.tensor([[0, 2], [1, 1]])
+    data = geometric.data.Data(x.bfloat16(), edges, y=np.array([0, 1, 0]))
+    data.edge_weight, data.train_mask = torch.tensor([1.0, 3.0]), torch.tensor([True, True, False])
+    dataset = inputs.from_geometric(data)
+    assert (dataset.features == x.numpy()).all()
+    assert dataset.public_split[0].tolist() == [True, True, False]
+    assert dataset.weighted.toarray()[1].tolist() == [0.5, 0, 1.5]
+    transposed = torch.sparse_coo_tensor(edges.flip(0), data.edge_weight, (3, 3)).to_sparse_csr()
+    other = geometric.data.Data(x.to_sparse_csc(), y=data.y, adj_t=transposed)
+    other.train_mask = data.train_mask
+    assert inputs.from_geometric(other).checksum == dataset.checksum
+
+
+def test_a_row_of_zeros_among_one_hot_labels_is_unlabelled():
+    dataset = inputs.from_matrices([(0, 1)], np.array([[0, 1], [0, 0], [1, 0]]))
+    assert dataset.labels.tolist() == [1, -1, 0]
 
 
 def test_a_frame_of_numbers_with_an_index_for_ids():
