@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1] / "glnoise"
 LAYERS = [
     "errors", "limits", "runtime", "graph", "data", "features", "inputs", "noise", "losses",
     "models", "methods", "training", "problems", "sweeps", "checks", "analysis", "reports", "audit",
-    "cli", "benchmarks",
+    "estimator", "cli", "benchmarks",
 ]  # fmt: skip
 MODULES = {
     ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__"): path

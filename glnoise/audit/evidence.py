@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse
 from jraph import GraphsTuple
 
 from glnoise import methods, models
+from glnoise.audit.copies import Copies
 from glnoise.audit.folds import Folds
 from glnoise.audit.ridge import left_out
 from glnoise.data import Dataset
@@ -40,17 +42,26 @@ class Backbones:
       views: The nodes' descriptions that ridge regression gets, by name.
     """
 
-    def __init__(self, dataset: Dataset, graph: GraphsTuple, num_classes: int) -> None:
-        self.num_classes, self._adjacency = num_classes, dataset.adjacency
+    def __init__(
+        self, dataset: Dataset, graph: GraphsTuple, num_classes: int, copies: Copies
+    ) -> None:
+        self.num_classes, self._groups, pairs = num_classes, copies.groups, copies.pairs()
+        self._adjacency = dataset.weighted - dataset.weighted * pairs
+        # What reaches a node from its copies, by way of a neighbour that they share.
+        matrix = normalised_adjacency(self._adjacency, self_loops=0)
+        rows, columns = pairs.nonzero()
+        walks = (matrix[rows] * matrix[columns]).sum(axis=1)
+        self._echoes = scipy.sparse.csr_array((walks, (rows, columns)), pairs.shape)
         self.views = {name: embeddings.standardised(rows) for name, rows in _views(dataset)}
         # The GCN has an opinion of its own, so `auto` needs no network.
         auto = methods.auto(models.GCN(num_classes), methods.Training(), network=False)
-        self._auto = Folds(auto, graph, every=5)
+        self._auto = Folds(auto, graph, every=5, copies=copies)
 
     def opinions(self, labels: np.ndarray, gcn: np.ndarray, seed: int) -> dict[str, Opinion]:
         """`gcn` holds a GCN's out-of-fold probabilities."""
         classes = self.num_classes
         given = (labels[:, None] == np.arange(classes)).astype(np.float32)
+        two_hops = from_others(self._adjacency, given, 2)[1] - self._echoes @ given
 
         def shares(votes: np.ndarray, doubt: float) -> Opinion:
             smoothed = votes + doubt / classes
@@ -61,11 +72,11 @@ class Backbones:
             # Its logarithm tells the unlikely from the absurd, which ridge scores do not.
             "gcn": Opinion(np.log(gcn + 1e-4) / 6, is_linear=False),
             **{
-                name: Opinion(np.asarray(left_out(rows, labels, classes)))
+                name: Opinion(np.asarray(left_out(rows, labels, classes, groups=self._groups)))
                 for name, rows in self.views.items()
             },
             "neighbours' labels": shares(self._adjacency @ given, 1),
-            "labels two hops away": shares(from_others(self._adjacency, given, 2)[1], 0.1),
+            "labels two hops away": shares(two_hops, 0.1),
         }
 
 
@@ -85,7 +96,7 @@ def from_others(adjacency: Matrix, x: np.ndarray, hops: int) -> list[np.ndarray]
 
 
 def _views(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
-    bank = Bank(dataset.features, dataset.adjacency, _WIDTH, embeddings.unit_length)
+    bank = Bank(dataset.features, dataset.weighted, _WIDTH, embeddings.unit_length)
     if bank.has_features:
         yield "features", bank.own()
     yield "position", bank.position()

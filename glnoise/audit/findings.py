@@ -19,6 +19,7 @@ _CHOICES = {
     "neither": "Advice: neither checking nor labelling would gain accuracy.",
     "cannot tell": "Advice: the data cannot tell whether checking or labelling gains more.",
 }
+_COPIES = "{:,} nodes have the same features as another. Such copies are held out together."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Audit:
       curve: `labels, signal, accuracy`: the learning curve behind that advice.
       curve_backbone: Whose curve that is.
       remarks: What else the reader should know.
+      is_lopsided: Whether one class has over two thirds of the labels. `agreement` is then the
+        mean over the classes.
     """
 
     dataset: Dataset
@@ -58,6 +61,7 @@ class Audit:
     curve: pd.DataFrame | None = None
     curve_backbone: str | None = None
     remarks: tuple[str, ...] = ()
+    is_lopsided: bool = False
 
     def __str__(self) -> str:
         return "\n".join(map(wrapped, sentences(self)))
@@ -77,8 +81,8 @@ def gather(
 ) -> Audit:
     """`case` and `model` know only the classes `judged`, which they number from 0."""
     names, size = class_names(dataset)[judged], dataset.num_nodes
-    ids = np.arange(size).astype(str).astype(object) if dataset.ids is None else dataset.ids
-    nodes = pd.DataFrame({"node": ids, "given_label": class_names(dataset)[dataset.labels]})
+    given = class_names(dataset)[dataset.labels]
+    nodes = pd.DataFrame({"node": dataset.node_names, "given_label": given})
     predictions = nodes.assign(
         predicted_label=names[model.probabilities.argmax(axis=1)],
         confidence=model.probabilities.max(axis=1),
@@ -103,6 +107,8 @@ def gather(
         _confusion(model, case.is_given, names),
         _backbones(case.agreement if model.has_learned else {}, model.weights),
         pd.DataFrame({name: _favourites(x.scores, names) for name, x in opinions.items()}),
+        remarks=(_COPIES.format(count),) if (count := case.workspace.copies.total) else (),
+        is_lopsided=case.is_lopsided,
     )
 
 
@@ -148,6 +154,10 @@ def sentences(found: Audit) -> list[str]:
     )
     count, judged = found.suspects["flagged"].sum(), found.suspects["score"].count()
     flagged = f"Flagged: {count:,} of {judged:,} labels."
+    if found.is_lopsided and count:
+        each = found.suspects.groupby("given_label")["flagged"].agg(["sum", "size"]).head(10)
+        parts = (f"{x:,} of {size:,} labelled {name!r}" for name, x, size in each.itertuples())
+        flagged += f" That is {', '.join(parts)}."
     if not rate.low:
         flagged += " None is shown to be wrong: take the ranking as an order in which to check."
     return [
@@ -155,7 +165,8 @@ def sentences(found: Audit) -> list[str]:
         flagged,
         estimate,
         f"The backbone that suits this graph best is {best['backbone']!r}. Without seeing a node's"
-        f" label, it agrees with {best['agreement']:.1%} of them.",
+        f" label, it agrees with {best['agreement']:.1%} of them"
+        f"{', on average over the classes' if found.is_lopsided else ''}.",
         *([_advice(found.advice, found.curve_backbone)] if found.advice else []),
     ]
 

@@ -7,6 +7,7 @@ import numpy as np
 from jraph import GraphsTuple
 
 from glnoise import runtime, training
+from glnoise.audit.copies import Copies
 from glnoise.data import Split
 from glnoise.errors import UserError
 from glnoise.methods import Method
@@ -30,7 +31,7 @@ class Folded(NamedTuple):
 class Folds:
     """A method on a graph, compiled once for any labels. One in `every` of them validates."""
 
-    def __init__(self, method: Method, graph: GraphsTuple, every: int) -> None:
+    def __init__(self, method: Method, graph: GraphsTuple, every: int, copies: Copies) -> None:
         def run(
             key: jax.Array, split: Split, labels: jax.Array, graph: GraphsTuple, prepared: object
         ) -> tuple:
@@ -41,12 +42,13 @@ class Folds:
 
         self._run = runtime.jit(run)
         self._shared = jax.device_put((graph, method.prepare(graph) if method.prepare else None))
-        self._every = every
+        self._every, self._first = every, copies.first
 
     def __call__(self, labels: np.ndarray, seed: int) -> Folded:
         # Not stratified, so that no label has a say in who shares its fold.
         is_given, places = labels >= 0, np.zeros(len(labels), int)
-        places[is_given] = np.random.default_rng(seed).permutation(is_given.sum())
+        originals, numbers = np.unique(self._first[is_given], return_inverse=True)
+        places[is_given] = np.random.default_rng(seed).permutation(len(originals))[numbers]
         hidden = is_given & (places % FOLDS == np.arange(FOLDS)[:, None])
         validates = places // FOLDS % self._every == 0
         splits = Split(is_given & ~hidden & ~validates, is_given & ~hidden & validates, hidden)

@@ -89,7 +89,11 @@ def _checksum(path: Path) -> str:
 def _blocks(found: Audit) -> Iterator[Block]:
     if not found.has_learned:
         return
-    top = found.suspects.dropna(subset="score").head(_SHOWN)
+    scored = found.suspects.dropna(subset="score")
+    # Each class's likeliest errors are shown, so that one class's do not crowd the others out.
+    share = _SHOWN // scored["given_label"].nunique() // 2
+    is_reserved = scored.groupby("given_label").cumcount() < share
+    top = scored[is_reserved | ((~is_reserved).cumsum() <= _SHOWN - is_reserved.sum())]
     yield Heading("Top suspects")
     yield Listed("evidence", _evidence(found, top))
     yield Listed("neighbours", _neighbours(found, top))

@@ -71,7 +71,7 @@ def audit(
             f" {listing(class_names(dataset)[:-1][is_small])}. Check them by hand, on the nodes"
             f" {listing(nodes)}."
         )
-        found = dataclasses.replace(found, remarks=(remark,))
+        found = dataclasses.replace(found, remarks=(*found.remarks, remark))
     if costs is not None and model.has_learned:
         curve = Curve(case)
         found = found.with_advice(curve, curve.advise(costs, int((dataset.labels < 0).sum())))

@@ -15,6 +15,8 @@ from glnoise.errors import UserError, choose
 
 SCRIPTS = {
     "audit": "find the wrong labels in your own graph",
+    "fit": "train a model on your own graph, and save it",
+    "predict": "predict new nodes by a saved model",
     "curves": "learning curves under label noise",
     "pitfalls": "compare models over many splits and initialisations",
     "benchmark": "the NoisyGL benchmark of methods for noisy labels",

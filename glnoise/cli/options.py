@@ -26,8 +26,8 @@ flags.disclaim_key_flags()
 FLAGS: Any = flags.FLAGS
 T = TypeVar("T")
 _OWN_GRAPH = {
-    "nodes": "Your own graph's nodes, labels and features, as CSV, TSV or Parquet.",
-    "edges": "Your own graph's edges, as CSV, TSV or Parquet.",
+    "nodes": "Your own graph's nodes, labels and features, as text, XLSX or Parquet.",
+    "edges": "Your own graph's edges, as text, XLSX, Parquet or Matrix Market.",
     "features": "More features for your own graph: a table, JSON lists by id, .npy or .npz.",
     "id_column": "The column of node ids, where its name is not obvious.",
     "label_column": "The column of labels, where its name is not obvious.",
@@ -56,14 +56,17 @@ def define_data_flags() -> None:
     )
 
 
-def datasets() -> list[data.Dataset]:
+def datasets(**reading: Any) -> list[data.Dataset]:
     """Loads the graphs that the flags name, and prints what was read from the user's own."""
     named = [*_OWN_GRAPH, "unlabelled", "ignore_columns", "directed"]
     own = {flag: FLAGS[flag].value for flag in named if _is_set(flag)}
     sources: list[Any] = FLAGS.dataset if FLAGS["dataset"].present or not own else [None]
     if own and (len(sources) != 1 or not (sources[0] is None or is_path(sources[0]))):
         raise UserError(f"--{next(iter(own))} is for your own graph: --dataset must be its folder.")
-    found = [inputs.read(x, **own) if own else inputs.load(x, FLAGS.data_dir) for x in sources]
+    found = [
+        inputs.read(x, **reading | own) if own or is_path(x) else inputs.load(x, FLAGS.data_dir)
+        for x in sources
+    ]
     for dataset in found:
         if dataset.notes:
             print(*map(printable, dataset.notes), "", sep="\n", flush=True)
@@ -79,7 +82,7 @@ def define_device_flags() -> None:
     )
 
 
-def define_run_flags() -> None:
+def define_run_flags(out: str = "The results folder. Default: results/<script>-<dataset>.") -> None:
     define_device_flags()
     flags.DEFINE_integer("seed", 0, "Decides every random draw.")
     flags.DEFINE_integer(
@@ -94,7 +97,13 @@ def define_run_flags() -> None:
     flags.DEFINE_multi_string(
         "set", [], "Other settings: lr=0.1 for all methods, or <method>.lr=0.1 for one"
     )
-    flags.DEFINE_string("out", None, "The results folder. Default: results/<script>-<dataset>.")
+    flags.DEFINE_string("out", None, out)
+
+
+def define_plugin_flag() -> None:
+    flags.DEFINE_multi_string(
+        "plugins", [], "Python files or packages that define METHODS, MODELS or NOISES"
+    )
 
 
 def define_sweep_flags(methods: Sequence[str], noise: Sequence[str], rates: str = "0.3") -> None:
@@ -109,9 +118,7 @@ def define_sweep_flags(methods: Sequence[str], noise: Sequence[str], rates: str 
     )
     define_run_flags()
     flags.DEFINE_string("settings", None, "A settings file, as `tune` writes it.")
-    flags.DEFINE_multi_string(
-        "plugins", [], "Python files or packages that define METHODS, MODELS or NOISES"
-    )
+    define_plugin_flag()
     flags.DEFINE_bool("prune", None, "Train on the receptive field alone. Default: on a CPU.")
     flags.DEFINE_integer("chunk_width", None, "The most runs at once on a device.", lower_bound=1)
 
@@ -182,7 +189,7 @@ def plan(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **rep
     sweeps.use_whole_machine()
     execution = sweeps.Execution(_shard(), FLAGS.prune, FLAGS.chunk_width)
     catalogue = sweeps.Catalogue().under(protocol)
-    for path in _items("plugins"):
+    for path in items("plugins"):
         catalogue = catalogue.add_file(path)
     from_file = sweeps.read_settings(FLAGS.settings) if FLAGS.settings else {}
     from_flags = overrides()
@@ -256,7 +263,7 @@ def _is_set(flag: str) -> bool:
     return flag in FLAGS and FLAGS[flag].value is not None
 
 
-def _items(flag: str) -> list[str]:
+def items(flag: str) -> list[str]:
     """The values of a flag that may be repeated as well as hold commas."""
     return [item.strip() for given in FLAGS[flag].value for item in given.split(",") if item]
 
@@ -277,7 +284,7 @@ def overrides() -> Overrides:
     """The settings that the flags change."""
     named = filter(_is_set, ("epochs", "patience", "hidden", "rounds"))
     found = {EVERY_METHOD: {name: FLAGS[name].value for name in named}}
-    for assignment in _items("set"):
+    for assignment in items("set"):
         target, equals, value = assignment.partition("=")
         if not equals:
             raise UserError(f"--set takes name=value or method.name=value, not {assignment!r}.")

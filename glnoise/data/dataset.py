@@ -135,6 +135,13 @@ class Dataset:
         """Undirected edges, each counted once."""
         return self.adjacency.nnz // 2
 
+    @property
+    def node_names(self) -> np.ndarray:
+        """`[N]`, the ids or, without them, the nodes' numbers as text."""
+        if self.ids is not None:
+            return self.ids
+        return np.arange(self.num_nodes).astype(str).astype(object)
+
     @functools.cached_property
     def weighted(self) -> scipy.sparse.csr_array:
         """The adjacency, with any weights summed over both directions and scaled to a mean of 1."""

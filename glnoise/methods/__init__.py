@@ -31,6 +31,7 @@ from glnoise.methods.graphs.clnode import clnode
 from glnoise.methods.graphs.cp import cp
 from glnoise.methods.graphs.crgnn import crgnn
 from glnoise.methods.graphs.dndnet import dndnet
+from glnoise.methods.graphs.dream import dream
 from glnoise.methods.graphs.icgnn import icgnn
 from glnoise.methods.graphs.nrgnn import nrgnn
 from glnoise.methods.graphs.pignn import pignn
@@ -62,7 +63,7 @@ _DNDNET |= {"weight_decay": 0.00181, "patience": 100}
 
 _RECIPES = {
     "apl": Recipe.from_loss(losses.APL),
-    "auto": Recipe(auto, version=2),
+    "auto": Recipe(auto, version=3),
     "backward": Recipe(backward, version=2),
     "bgrl": Recipe(bgrl, None, version=2),
     "ce": Recipe.from_loss(losses.CrossEntropy),
@@ -77,6 +78,7 @@ _RECIPES = {
     "crgnn": Recipe(crgnn),
     "dgnn": Recipe(backward, "gin", version=2),
     "dndnet": Recipe(dndnet, MLP, _DNDNET, version=2),
+    "dream": Recipe(dream, GCN, {"epochs": 500}),
     "drgst": Recipe(drgst),
     "forward": Recipe(forward, version=2),
     "gce": Recipe.from_loss(losses.GCE),
@@ -114,6 +116,7 @@ _ABLATIONS: dict[str, Mapping[str, Settings]] = {
     "cpl": _CPL_ABLATIONS,
     "crgnn": without("contrast"),
     "dndnet": without("consistency", "alignment", "radius"),
+    "dream": without("contrast", "radius"),
     "grafn": _GRAFN_ABLATIONS,
     "grafn_pseudo": without("label_consistency", "node_consistency"),
     "grand": without("consistency"),
@@ -136,7 +139,8 @@ __all__ = [
     "METHODS", "Checkpoint", "Failure", "Method", "Minibatches", "Phase", "Recipe", "Round",
     "Schedule", "Settings", "Task", "TrainState", "Training",
     "auto", "backward", "bgrl", "cgnn", "cgpn", "clnode",
-    "coteaching", "cotraining", "cp", "cpl", "crgnn", "descend", "dndnet", "drgst", "forward",
+    "coteaching", "cotraining", "cp", "cpl", "crgnn", "descend", "dndnet", "dream", "drgst",
+    "forward",
     "glp", "grace", "grafn", "grafn_pseudo", "grand", "icgnn", "jocor", "labelprop", "labelprop_nl",
     "m3s", "m3s_logits", "minimise", "nrgnn", "pignn", "r2lp", "remembering", "rncgln", "rtgnn",
     "self_training", "smodel", "supervised", "tss", "unionnet",

@@ -46,6 +46,7 @@ class Task(NamedTuple, Generic[Prepared, Derived, Memory]):
       memory: What a method made by `remembering` holds at present.
       class_balance: The schedule's, which `weights` and `mean` obey.
       validate: `validate(logits)` is the accuracy of `[N, C]` logits on the validation labels.
+        A second argument names another score: `macro_f1`, `likelihood` or `correlation`.
     """
 
     graph: GraphsTuple
@@ -59,7 +60,7 @@ class Task(NamedTuple, Generic[Prepared, Derived, Memory]):
     derived: Derived = _LATER
     memory: Memory = _LATER
     class_balance: bool | None = None
-    validate: Callable[[Array], Array] = _LATER
+    validate: Callable[..., Array] = _LATER
 
     @property
     def others(self) -> Array:

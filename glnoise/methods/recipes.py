@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from glnoise.errors import UserError
+from glnoise.features.encodings import ENCODINGS, GIVEN
+from glnoise.limits import Limit
 from glnoise.losses import Loss
 from glnoise.methods.base import Method, Schedule
 from glnoise.methods.settings import Setting, Settings, declared
@@ -59,6 +61,7 @@ class Recipe:
     def declared(self, model: type[Model] | None) -> dict[str, Setting]:
         """Every setting, with the default that it has here."""
         shared = declared(Training) | declared(model) if model else declared(Schedule)
+        shared["features"] = Setting(GIVEN, Limit.one_of(*ENCODINGS))
         if clashes := sorted(self.own.keys() & shared.keys()):
             raise UserError(
                 f"The method's own setting {clashes[0]!r} is also one of its model or its training."
@@ -81,7 +84,8 @@ class Recipe:
 
     def method(self, model: type[Model] | None, outputs: int, settings: Settings) -> Any:
         """Builds the method from a value for each of its `settings`, on a model of this width."""
-        own = dict(settings)
+        # Whoever makes the graph encodes its features.
+        own = {name: value for name, value in settings.items() if name != "features"}
 
         def take(record: type) -> dict[str, Any]:
             own_names = declared(record).keys() & settings.keys()

@@ -16,6 +16,7 @@ ADDED = {
     "batch_norm": (False, "use_bias"),
     "fan_in": (False, "use_bias"),
     "class_balance": (False, "select"),
+    "features": ("given", "select"),
 }
 
 

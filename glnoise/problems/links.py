@@ -15,6 +15,7 @@ from glnoise import runtime
 from glnoise.data import Dataset
 from glnoise.data.edge_splits import MOST_EDGES, EdgeSplit, split_edges, split_sizes
 from glnoise.errors import UserError
+from glnoise.features.encodings import encoded
 from glnoise.graph.pairs import MOST_NODES, Edges, codes, count_pairs
 from glnoise.graph.tiles import Array
 from glnoise.methods import Settings, links
@@ -111,7 +112,9 @@ class LinkProgram(Program[Array, Job, list[Fitted]]):
             extras,
         )
         self._check(f"{', '.join(c.label for c in family)} on {problem.dataset.name}")
-        self.shared = problem.dataset.prepare().nodes
+        if (encoding := family[0].settings["features"]) == "table":
+            raise UserError("features=table describes a node by its edges, the hidden ones too.")
+        self.shared = encoded(problem.dataset, encoding).prepare().nodes
         # The threads work on as many runs as there are devices, or on the next as many.
         self._lock, size = threading.Lock(), 2 * len(runtime.devices())
         self._first_rounds = functools.lru_cache(size)(_empty_slot)

@@ -9,7 +9,7 @@ from glnoise.graph import Scalar
 from glnoise.methods import Checkpoint, Method, Task
 from glnoise.training import selection
 from glnoise.training.loop import Watch, is_float, non_finite, run_epochs
-from glnoise.training.metrics import accuracy, auc
+from glnoise.training.metrics import auc
 
 
 def fit(
@@ -31,7 +31,7 @@ def fit(
     is_known = validation_labels >= 0
     task = task._replace(
         fit=functools.partial(_stage, validation_labels),
-        validate=lambda logits: accuracy(logits.argmax(axis=1), validation_labels, is_known),
+        validate=functools.partial(selection.score, validation_labels),
         class_balance=method.schedule.class_balance,
     )
     if method.setup is not None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+from glnoise.errors import choose
 from glnoise.graph import Scalar
 from glnoise.losses import CrossEntropy, masked_mean
 from glnoise.training.metrics import macro_f1
@@ -48,19 +49,39 @@ def is_lopsided(labels: jax.Array) -> jax.Array:
     return (median >= 0) & (3 * (labels == median).sum() > 2 * known)
 
 
+def score(labels: jax.Array, logits: jax.Array, name: str = "accuracy") -> jax.Array:
+    """How well `[N, C]` logits fit the labels that are not -1. Higher is better.
+
+    `likelihood` is the mean logarithm. `correlation` is that of a class's probability with its
+    indicator, on average over the classes, and so depends on no threshold.
+    """
+    is_known, classes = labels >= 0, logits.shape[1]
+
+    def correlation() -> jax.Array:
+        weights = (is_known / jnp.maximum(is_known.sum(), 1))[:, None]
+        both = jax.nn.softmax(logits), jax.nn.one_hot(labels, classes)
+        p, y = (x - (weights * x).sum(axis=0) for x in both)
+        pp, py, yy = ((weights * x).sum(axis=0) for x in (p * p, p * y, y * y))
+        return jnp.mean(py / jnp.sqrt(pp * yy + 1e-12))
+
+    scores = {
+        "accuracy": lambda: masked_mean(logits.argmax(axis=1) == labels, is_known),
+        "macro_f1": lambda: macro_f1(logits.argmax(axis=1), labels, is_known, classes),
+        "likelihood": lambda: -masked_mean(CrossEntropy().of(logits, labels), is_known),
+        "correlation": correlation,
+    }
+    return choose("score", name, scores)()
+
+
 def judge(labels: jax.Array, select: str) -> Callable[[jax.Array, Scalar], Scores]:
     """Scores `[heads, N, C]` logits and a penalty, on the nodes whose label is not -1."""
-    is_known = labels >= 0
     by_f1 = is_lopsided(labels) if select == "adaptive" else select == "macro_f1"
 
     def of_head(logits: jax.Array, penalty: Scalar) -> Scores:
-        predictions = logits.argmax(axis=1)
-        merit = accuracy = masked_mean(predictions == labels, is_known)
+        merit = accuracy = score(labels, logits)
         if by_f1 is not False:
-            merit = jnp.where(
-                by_f1, macro_f1(predictions, labels, is_known, logits.shape[1]), merit
-            )
-        loss = masked_mean(CrossEntropy().of(logits, labels), is_known) + penalty
+            merit = jnp.where(by_f1, score(labels, logits, "macro_f1"), merit)
+        loss = penalty - score(labels, logits, "likelihood")
         return jax.tree.map(jnp.float32, Scores(accuracy, loss, merit))
 
     return jax.vmap(of_head, (0, None))

@@ -47,7 +47,7 @@ def assert_is_the_usual_graph(dataset):
 )
 def test_a_usual_mark_for_no_label_is_settled_by_the_user(read, mark):
     files = {"nodes.csv": f"{NODES}5,{mark},1\n"}
-    with pytest.raises(UserError, match="may be a class.*`unlabelled`"):
+    with pytest.raises(UserError, match=r"may be a class.*`unlabelled`"):
         read(files)
     assert read(files, unlabelled=[mark]).labels.tolist() == [0, 1, 0, 1, -1]
     assert mark in read(files, unlabelled=[]).class_names

@@ -4,14 +4,17 @@ import dataclasses
 import functools
 from typing import NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from jraph import GraphsTuple
 
 from glnoise import methods, models
 from glnoise.audit import noise_model
+from glnoise.audit.copies import Copies
 from glnoise.audit.evidence import Backbones, Opinion
 from glnoise.audit.folds import Folds
 from glnoise.data import Dataset
+from glnoise.training.selection import is_lopsided
 
 
 class Verdict(NamedTuple):
@@ -33,13 +36,17 @@ class Workspace:
         return self.dataset.prepare()
 
     @functools.cached_property
+    def copies(self) -> Copies:
+        return Copies.among(self.dataset.features)
+
+    @functools.cached_property
     def backbones(self) -> Backbones:
-        return Backbones(self.dataset, self.graph, self.num_classes)
+        return Backbones(self.dataset, self.graph, self.num_classes, self.copies)
 
     @functools.cached_property
     def gcn(self) -> Folds:
         method = methods.supervised(models.GCN(self.num_classes), methods.Training(epochs=100))
-        return Folds(method, self.graph, every=8)
+        return Folds(method, self.graph, every=8, copies=self.copies)
 
 
 @dataclasses.dataclass
@@ -59,6 +66,10 @@ class Case:
         return self.labels[self.is_given]
 
     @functools.cached_property
+    def is_lopsided(self) -> bool:
+        return bool(is_lopsided(jnp.asarray(self.labels)))
+
+    @functools.cached_property
     def opinions(self) -> dict[str, Opinion]:
         return self.workspace.backbones.opinions(self.labels, self._gcn, self.seed)
 
@@ -68,11 +79,13 @@ class Case:
 
     @functools.cached_property
     def agreement(self) -> dict[str, float]:
-        """How often each opinion is the given label."""
+        """How often each opinion is the given label. If `is_lopsided`, all classes weigh alike."""
+        weights = 1 / np.bincount(self.given)[self.given] if self.is_lopsided else None
         guesses = {
             name: x.scores[self.is_given].argmax(axis=1) for name, x in self.opinions.items()
         }
-        return {name: float(np.mean(guess == self.given)) for name, guess in guesses.items()}
+        hits = {name: guess == self.given for name, guess in guesses.items()}
+        return {name: float(np.average(own, weights=weights)) for name, own in hits.items()}
 
     @property
     def out_of_fold(self) -> np.ndarray:

@@ -41,7 +41,14 @@ class Sample(NamedTuple):
 
 
 def info_nce(
-    u: Array, v: Array, nodes: Array, sample: Sample, temperature: Scalar, *, within_view: bool
+    u: Array,
+    v: Array,
+    nodes: Array,
+    sample: Sample,
+    temperature: Scalar,
+    *,
+    within_view: bool,
+    both_ways: bool = True,
 ) -> Array:
     """Pulls each node's two views together, and pushes it from the other nodes of `sample`.
 
@@ -52,6 +59,7 @@ def info_nce(
       sample: The negatives.
       temperature: Divides the cosines.
       within_view: Take negatives from a node's own view too.
+      both_ways: Average with the loss from `v` to `u`.
     """
     u, v = unit_rows(u), unit_rows(v)
     # Less the largest possible cosine, no exponential overflows.
@@ -67,4 +75,6 @@ def info_nce(
             total += sample.in_blocks(functools.partial(repulsion, own, negatives))
         return jnp.log(jnp.maximum(total, 1e-37)) - positive
 
+    if not both_ways:
+        return masked_mean(loss(u, v), nodes)
     return masked_mean(loss(u, v) + loss(v, u), nodes) / 2

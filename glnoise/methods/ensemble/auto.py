@@ -4,36 +4,27 @@ from typing import Annotated
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jraph import GraphsTuple
 
-from glnoise.errors import choose
-from glnoise.features import embeddings
-from glnoise.features.views import Bank
-from glnoise.graph import full_hop, node_mask
-from glnoise.graph.filters import pagerank
-from glnoise.graph.layout import on_host
-from glnoise.limits import Count, Limit, Positive, Range, Weight
+from glnoise.graph import node_mask
+from glnoise.limits import Count, Positive, Range, Weight
 from glnoise.losses import GCE
-from glnoise.methods.base import Array, Method, Schedule, Task
-from glnoise.methods.ensemble.linear import classify, label_shares
+from glnoise.methods.base import Array, Method, Params, Schedule, Task
+from glnoise.methods.ensemble import calibration, linear, mixing, trees
+from glnoise.methods.ensemble.described import VIEWS, Described, Views, describe
 from glnoise.methods.settings import Settings
 from glnoise.methods.supervised import Training, supervised
 from glnoise.models import Model
 from glnoise.models.adapter import any_model
 
-VIEWS = ("own", "near", "far", "signed", "wide", "counts")
-Views = Annotated[
-    str,
-    Limit(f"any of {', '.join(VIEWS)}, joined by +", lambda x: set(x.split("+")) <= set(VIEWS)),
-]
-_WIDTH = 64
 _ALL_VIEWS = "+".join(VIEWS)
-# The higher powers retreat to the large classes, which pays where a graph says little.
-_SHARE_POWERS = np.array([1, 2, 4])
+# Noise evens the labels out: a fifth of them turns a class of 65% into one of 59%.
+_SKEWED = 0.58
+# A label weighs its class's size to the minus this. At zero, small classes would pass for noise.
+_EVENNESS = 0.5
 ABLATIONS: dict[str, Settings] = {
     **{f"without {view}": {"views": "+".join(v for v in VIEWS if v != view)} for view in VIEWS},
-    **{f"without {part}": {part: False} for part in ("network", "rebalance", "smooth")},
+    **{f"without {part}": {part: False} for part in ("network", "boosting", "rebalance", "smooth")},
     **{f"without {part}": {part: 0} for part in ("unlabelled", "sharpness")},
     "without q": {"q": 0.01},
 }
@@ -46,6 +37,7 @@ def auto(
     *,
     views: Views = _ALL_VIEWS,
     network: bool = True,
+    boosting: bool = True,
     q: Annotated[Positive, Range(0.1, 1.0)] = 0.7,
     unlabelled: Weight = 1.0,
     sharpness: Weight = 5.0,
@@ -53,74 +45,90 @@ def auto(
     rebalance: bool = True,
     smooth: bool = True,
 ) -> Method:
-    """Averages linear classifiers on several views of the graph, and the model.
+    """Averages linear classifiers on several views of the graph, boosted trees, and the model.
 
     Under `jit`, give `train` the result of `method.prepare(graph)` as `prepared`.
 
-      p = Σₘ wₘpᵐ,  w = softmax(`sharpness`·√(validation nodes)·accuracyₘ)
+      p = Σₘ wₘpᵐ,  w = softmax(`sharpness`·√(validation nodes)·meritₘ)
 
-    Shapes: views `[views, N, 64]` are `prepared`; members `[M, N, C]`; logits `[N, C]`.
+    Shapes: views `[views, N, 64]` and a table `[N, T]`; members `[M, N, C]`; logits `[N, C]`.
 
     Args:
       views: The descriptions of a node that the linear classifiers get, joined by +.
       network: Whether the model is a member too. `training` applies to it alone.
-      q: That of generalised cross entropy, which all members learn by.
+      boosting: Whether boosted trees are, on a graph with a table of columns.
+      q: That of generalised cross entropy, which all members but the trees learn by.
       unlabelled: Scales the pull of all nodes towards confident, balanced predictions.
-      sharpness: A member's weight is exp(sharpness · √n · accuracy), for n validation nodes.
+      sharpness: A member's weight is exp(sharpness · √n · merit), for n validation nodes.
       linear_steps: The linear classifiers' steps of gradient descent.
       rebalance: Correct the average from the labels' class shares to those predicted on all nodes.
+        If one class has most of the labels, instead weigh the classes alike and aim at macro-F1.
       smooth: Let a copy of it that is smoothed along the edges compete with it.
     """
 
-    def setup(key: Array, task: Task) -> Array:
-        members = classify(task, model.num_classes, q, unlabelled, linear_steps)
+    def setup(key: Array, task: Task[Described, None, None]) -> tuple[Params, Array]:
+        classes, (rows, columns) = model.num_classes, task.prepared
+        given = jax.nn.one_hot(task.labels, classes)
+        is_skewed = _is_skewed(task, given, sharpness) & rebalance
+        balanced = task._replace(class_balance=True).weights(classes)
+        weights = balanced ** jnp.where(is_skewed | bool(task.class_balance), 1, _EVENNESS)
+        weights *= task.train.sum() / weights.sum()
+        prior = (weights @ given + 1) / (weights.sum() + classes)
+        pull = unlabelled * ~is_skewed
+        members = {"prior": prior}
+        members["linear"] = linear.learn(task, rows, weights, prior, q, pull, linear_steps)
+        if boosting and columns.size:
+            tree_key = jax.random.fold_in(key, 1)
+            members["trees"] = trees.learn(tree_key, columns, task.labels, weights, prior)
         if network:
             learner = supervised(model, training, GCE(q))
-            logits = learner.logits(task.fit(key, learner, task), task)
-            members = jnp.concatenate([members, jax.nn.log_softmax(logits)[None]])
-        average = _weighed(task, members, sharpness)
-        revisions = _rebalanced(task, average) if rebalance else average[None]
-        if smooth:
-            revisions = jnp.concatenate([revisions, _smoothed(task, revisions[0])[None]])
-        return _weighed(task, revisions, sharpness)
+            best = task.fit(key, learner, task)
+            members |= {"network": learner.params(best), "epoch": best.epoch}
+        each = _each(members, model, task.graph, task.prepared)
+        mix = mixing.learn(task, each, prior, is_skewed, sharpness, rebalance, smooth)
+        opinions = _with_mean(mix, each, task.graph)
+
+        def for_macro_f1() -> Array:
+            true = calibration.calibrated(calibration.calibrate(task, opinions), opinions)
+            return jax.nn.log_softmax(true + calibration.best_offsets(true, node_mask(task.graph)))
+
+        decides = is_skewed & task.validation.any() & (sharpness > 0)
+        logits = jax.lax.cond(decides, for_macro_f1, lambda: opinions[-1])
+        return {"members": members, "mix": mix}, logits
 
     # All its work is in `setup`, so its one epoch only shows the result.
     return Method(
         lambda key, task: (),
         lambda key, state, task, epoch: ((), {}),
-        lambda state, task: task.derived,
+        lambda state, task: task.derived[1],
         Schedule(1, select="last", class_balance=training.class_balance),
         prepare=lambda graph: describe(graph, views),
         setup=setup,
+        params=lambda best: best.derived[0],
     )
 
 
-def describe(graph: GraphsTuple, views: str) -> np.ndarray:
-    """`[views, N, 64]`, each view's principal components. Padding is zero."""
-    features, adjacency, is_real = on_host(graph)
-    bank = Bank(features, adjacency, 2 * _WIDTH, embeddings.half_whitened)
-    described = np.zeros((views.count("+") + 1, len(is_real), _WIDTH), np.float32)
-    for view, name in zip(described, views.split("+"), strict=True):
-        rows = choose("view", name, {x: getattr(bank, x) for x in VIEWS})()
-        components = embeddings.unit_length(embeddings.principal(rows, _WIDTH))
-        view[is_real, : components.shape[1]] = components
-    return described
+def predict(params: Params, model: Model, graph: GraphsTuple, described: Described) -> Array:
+    """`[members + 1, N, C]`: the members' log-probabilities on any graph, and then their mean."""
+    return _with_mean(params["mix"], _each(params["members"], model, graph, described), graph)
 
 
-def _weighed(task: Task, members: Array, sharpness: Weight) -> Array:
-    """The mean of `[members, N, C]` log-probabilities, by their accuracies on validation."""
-    accuracies = jax.vmap(task.validate)(members)
-    weights = jax.nn.log_softmax(sharpness * jnp.sqrt(task.validation.sum()) * accuracies)
-    return jax.nn.logsumexp(members + weights[:, None, None], axis=0)
+def _with_mean(mix: Params, each: Array, graph: GraphsTuple) -> Array:
+    return jnp.concatenate([each, mixing.predict(mix, each, graph)[None]])
 
 
-def _rebalanced(task: Task, log_p: Array) -> Array:
-    """The labels' shares mislead where they were drawn by class, or where noise has moved them."""
-    log_totals = jax.nn.logsumexp(log_p, axis=0, where=node_mask(task.graph)[:, None])
-    offsets = _SHARE_POWERS[:, None] * log_totals - jnp.log(label_shares(task, log_p.shape[1]))
-    return jax.nn.log_softmax(log_p + offsets[:, None])
+def _each(members: Params, model: Model, graph: GraphsTuple, described: Described) -> Array:
+    found = [linear.predict(members["linear"], described.views, members["prior"])]
+    if "trees" in members:
+        found.append(trees.predict(members["trees"], described.table, members["prior"]))
+    if "network" in members:
+        found.append(jax.nn.log_softmax(jnp.asarray(model.apply(members["network"], graph)))[None])
+    return jnp.concatenate(found)
 
 
-def _smoothed(task: Task, log_p: Array) -> Array:
-    spread = pagerank(full_hop(task.graph), jnp.exp(log_p), alpha=0.1, steps=12)
-    return jax.nn.log_softmax(jnp.log(jnp.maximum(spread, 1e-30)))
+def _is_skewed(task: Task, given: Array, sharpness: Weight) -> Array:
+    """Whether one class has most of the labels. At no sharpness, validation has no say."""
+    shares = jax.vmap(lambda one: task.validate(jnp.broadcast_to(one, given.shape)))
+    counts = given.sum(axis=0)
+    counts += (sharpness > 0) * task.validation.sum() * shares(jnp.eye(given.shape[1]))
+    return counts.max() > _SKEWED * counts.sum()

@@ -31,6 +31,7 @@ class NodeProblem(Problem):
         self.protocol, self.dataset = splitter.rules, splitter.dataset
         self.budgets, self._splitter = splitter.budgets, splitter
         self._labeller = Labeller(splitter, noises)
+        self._fields = functools.cache(functools.partial(Fields, splitter))
 
     def split(self, number: int, budget: int) -> Split:
         return self._splitter.split(number, budget)
@@ -46,7 +47,7 @@ class NodeProblem(Problem):
         return candidate.name, *(None if n in traced else x for n, x in candidate.settings.items())
 
     def program(self, family: Sequence[Candidate], prune: bool, extras: Extras) -> NodeProgram:
-        fields = self._fields if prune else None
+        fields = self._fields(family[0].settings["features"]) if prune else None
         return NodeProgram(family[0], self._splitter, self.corrupt, fields, extras)
 
     def objective(self, settings: Settings) -> str:
@@ -76,10 +77,6 @@ class NodeProblem(Problem):
 
     def dense_parts(self) -> list[str]:
         return dense_parts(self._splitter.graph)
-
-    @functools.cached_property
-    def _fields(self) -> Fields:
-        return Fields(self._splitter)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -63,9 +63,10 @@ class NodeProgram(Program[Shared, Job, Outcome]):
         self.rows, self._classes = dataset.num_nodes, dataset.num_classes
         method: Method = candidate.method(self._classes)
         self._reach = method.reach
+        graph = splitter.graph_with(candidate.settings["features"])
         with runtime.precision():
-            prepared = method.prepare(splitter.graph) if method.prepare else None
-        self.shared = Shared(splitter.seed, splitter.graph, dataset.labels, prepared)
+            prepared = method.prepare(graph) if method.prepare else None
+        self.shared = Shared(splitter.seed, graph, dataset.labels, prepared)
 
     def job(self, candidate: Candidate, run: Run, *, blank: bool = False) -> Job:
         pruned = None

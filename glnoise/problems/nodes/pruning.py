@@ -19,8 +19,8 @@ class Fields:
     and with them the same rounding, in any grid.
     """
 
-    def __init__(self, splitter: Splitter) -> None:
-        self._pruner, self._splitter = Pruner(splitter.graph), splitter
+    def __init__(self, splitter: Splitter, features: str) -> None:
+        self._pruner, self._splitter = Pruner(splitter.graph_with(features)), splitter
         # Consecutive runs share a split, and a few entries keep memory flat.
         self.pruned = functools.lru_cache(2)(self._prune)
         self._padded_sizes = functools.cache(self._plan_sizes)

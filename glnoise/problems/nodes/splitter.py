@@ -13,6 +13,7 @@ from glnoise import runtime
 from glnoise.data import Dataset, Split
 from glnoise.data.given import check_labels
 from glnoise.errors import UserError
+from glnoise.features.encodings import GIVEN, encoded
 from glnoise.problems.grid import Grid, Run, key_for
 from glnoise.problems.nodes.rules import Rules
 from glnoise.training.selection import is_lopsided
@@ -41,7 +42,7 @@ class Splitter:
             counts = f"{self.dataset.num_nodes:,}", f"{dataset.num_nodes:,}"
             logging.getLogger("glnoise").warning(message, protocol.name, *counts, dataset.name)
         self._given = None if given is None else _checked_labels(given, dataset, self.dataset, grid)
-        self._prepared = functools.cache(lambda backend: self.dataset.prepare())
+        self._prepared = functools.cache(lambda backend, x: encoded(self.dataset, x).prepare())
         self._jitted_split = jax.jit(self._keyed_split)
         self._drawn: dict[tuple[int, int], Split] = {}
         # Consecutive runs share a split, and a few entries keep memory flat.
@@ -56,7 +57,11 @@ class Splitter:
     @property
     def graph(self) -> GraphsTuple:
         """The graph as the present backend trains on it."""
-        return self._prepared(runtime.backend())
+        return self.graph_with(GIVEN)
+
+    def graph_with(self, features: str) -> GraphsTuple:
+        """The same, with this encoding of the features."""
+        return self._prepared(runtime.backend(), features)
 
     @property
     def host_graph(self) -> GraphsTuple:

@@ -21,6 +21,13 @@ _COMPUTERS = "amazon_cs amazon_ratings roman_empire"
 _AMAZON = f"{_COMPUTERS} amazon_photo"
 _GENTLER = {"lr": 0.005, "weight_decay": 0.005}
 _LESS_DECAY = {"weight_decay": 1e-4}
+
+
+def _dream_views(start: int, *rates: float) -> Settings:
+    names = "first_edges", "first_features", "second_edges", "second_features"
+    return {"contrast_from": Phase(start, of=500), **dict(zip(names, rates, strict=True))}
+
+
 # NoisyGL's settings, but for some on Flickr and Photo that validation labels chose instead.
 _TUNED: Mapping[str, Mapping[str, Settings]] = {
     "backward:gcn": {
@@ -38,7 +45,7 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
         _COMPUTERS: _GENTLER,
         "flickr": {"contrast": 0.02, "perturbation": 0.1, **_LESS_DECAY},
     },
-    # These two are not NoisyGL's, so their settings are their authors'. DnD-Net has a set for each
+    # These three are not NoisyGL's, and have their authors' settings. DnD-Net has a set for each
     # kind and rate of noise, which no method is told: here are the medians.
     "dndnet": {
         "flickr": {"alignment": 0.05},
@@ -52,6 +59,20 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
             **{"hidden": 165, "dropout": 0.158, "input_dropout": 0.158, "lr": 0.0309},
             **{"weight_decay": 0.00232, "steps": 12, "perturbed_share": 0.695, "plain_vote": 0.744},
             **{"consistency": 1.18, "alignment": 1.0, "temperature": 0.734},
+        },
+    },
+    "dream": {
+        "dblp": {
+            **{"nearby": 4, "radius": 3, "contrast": 0.05},
+            **_dream_views(30, 0.5, 0.5, 0.5, 0.5),
+        },
+        "amazon_photo": {
+            **{"nearby": 8, "radius": 0, "warmup": 1, "contrast": 0.01},
+            **_dream_views(30, 0.05, 0.1, 0.1, 0.05),
+        },
+        "flickr": {
+            **{"nearby": 5, "radius": 5, "temperature": 0.5, "warmup": 6},
+            **{"contrast": 0.7, **_dream_views(20, 0.9, 0.8, 0.9, 0.8)},
         },
     },
     "icgnn": {

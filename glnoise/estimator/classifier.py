@@ -1,0 +1,148 @@
+"""The classifier, in scikit-learn's conventions."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from glnoise import inputs, runtime
+from glnoise.data import Dataset
+from glnoise.errors import UserError
+from glnoise.estimator import files
+from glnoise.estimator.learning import Learner
+from glnoise.estimator.origin import Origin
+from glnoise.features.fitted import Estimates
+from glnoise.inputs.files import is_path
+from glnoise.inputs.labels import classes as typed_classes
+from glnoise.inputs.tables import as_text
+from glnoise.methods import Settings
+from glnoise.problems.candidates import Candidate
+from glnoise.sweeps import Catalogue
+
+# A dataset, its name or path, or a table of nodes and one of edges.
+Graph = Dataset | str | Path | tuple[pd.DataFrame, pd.DataFrame]
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Learns from a graph's labels, some of which may be wrong, and predicts on any like it.
+
+    Args:
+      method: `auto`, a model such as `gcn`, or a model with a loss, such as `gce:gat`.
+      settings: Those of the method that are to differ from its defaults.
+      seed: Decides the validation labels and the training.
+      plugins: Python files that define your own `MODELS`.
+
+    Attributes:
+      classes_: The classes, in the order of `predict_proba`'s columns.
+      n_features_in_: How many features the columns were made into.
+      reading_: The arguments with which `inputs` reads a graph for it, which needs no labels.
+    """
+
+    def __init__(
+        self,
+        method: str = "auto",
+        settings: Settings | None = None,
+        seed: int = 0,
+        plugins: Sequence[str | Path] = (),
+    ) -> None:
+        self.method, self.settings, self.seed, self.plugins = method, settings, seed, plugins
+
+    @runtime.usual_numerics()
+    def fit(self, graph: Graph, y: Iterable[object] | None = None) -> "Classifier":
+        """`y` replaces the graph's own labels: one for each node, with None, NaN or -1 for none."""
+        if not 0 <= self.seed < 2**32:
+            raise UserError(f"The seed must be from 0 to {2**32 - 1}.")
+        candidate, dataset = self._candidate(self.settings or {}), _dataset(graph)
+        labels, classes = _labels(dataset, y)
+        if y is not None:
+            # Refuses what no reader would take for classes.
+            typed_classes(as_text(classes)[labels[labels >= 0]], "The labels", unlabelled=())
+        learner, estimates = Learner(candidate, len(classes)), Estimates()
+        learned = learner.learn(learner.inputs(dataset, estimates), labels, self.seed)
+        return self._holding(learner, classes, Origin.of(dataset), learned, estimates.kept)
+
+    @runtime.usual_numerics()
+    def predict_proba(self, graph: Graph) -> np.ndarray:
+        """`[N, C]`, each node's chance of truly being of each class. No label is read."""
+        check_is_fitted(self)
+        dataset = self._origin.aligned(_dataset(graph, **self.reading_))
+        fit, known = Estimates(self._estimates), self._origin.known(dataset)
+        return self._learner.probabilities(self._learned, self._learner.inputs(dataset, fit, known))
+
+    def predict(self, graph: Graph) -> np.ndarray:
+        """`[N]`, each node's likeliest class."""
+        likeliest = self.predict_proba(graph).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_table(self, graph: Graph) -> pd.DataFrame:
+        """`node, predicted_label, confidence`, and `p_<class>` for each class."""
+        check_is_fitted(self)
+        p = self.predict_proba(dataset := _dataset(graph, **self.reading_))
+        first = {"predicted_label": self.classes_[p.argmax(axis=1)], "confidence": p.max(axis=1)}
+        each = {f"p_{name}": column for name, column in zip(self.classes_, p.T, strict=True)}
+        return pd.DataFrame({"node": dataset.node_names, **first, **each})
+
+    def score(self, graph: Graph, y: Iterable[object] | None = None) -> float:
+        """The accuracy on the nodes that have a label, in `y` or else in the graph."""
+        check_is_fitted(self)
+        dataset = _dataset(graph, **self.reading_)
+        labels, classes = _labels(_dataset(graph) if y is None else dataset, y)
+        is_right = self.predict(dataset).astype(str) == classes.astype(str)[labels]
+        return float(is_right[labels >= 0].mean())
+
+    def save(self, path: str | Path) -> None:
+        """Writes one file, which holds no code."""
+        check_is_fitted(self)
+        candidate = self._learner.candidate
+        record: dict[str, Any] = {"method": candidate.name, "version": candidate.entry.version}
+        record |= {"settings": dict(candidate.settings), "seed": int(self.seed)}
+        record |= {"classes": self.classes_.tolist(), "origin": self._origin.as_json()}
+        files.save(path, record, {"learned": self._learned, "estimates": self._estimates})
+
+    @classmethod
+    def load(cls, path: str | Path, plugins: Sequence[str | Path] = ()) -> "Classifier":
+        """What `save` wrote. A model of your own needs its `plugins` again."""
+        record, arrays = files.load(path)
+        model = cls(record["method"], record["settings"], record["seed"], plugins)
+        classes, origin = np.array(record["classes"]), Origin.from_json(record["origin"])
+        learner = Learner(model._candidate(record["settings"]), len(classes))
+        return model._holding(learner, classes, origin, arrays["learned"], arrays["estimates"])
+
+    def _candidate(self, settings: Settings) -> Candidate:
+        entry = functools.reduce(Catalogue.add_file, self.plugins, Catalogue()).entry(self.method)
+        return Candidate(self.method, entry, entry.recipe.settings(entry.model)).override(settings)
+
+    def _holding(
+        self, learner: Learner, classes: np.ndarray, origin: Origin, learned: dict, estimates: list
+    ) -> "Classifier":
+        self._learner, self._origin = learner, origin
+        self._learned, self._estimates = learned, estimates
+        self.classes_, self.n_features_in_ = classes, origin.width
+        self.reading_: dict[str, Any] = {"like": origin.schema, "directed": origin.is_directed}
+        return self
+
+
+def _dataset(graph: Graph, **reading: Any) -> Dataset:
+    if isinstance(graph, tuple):
+        return inputs.from_tables(*graph, **reading)
+    if isinstance(graph, str | Path):
+        return inputs.read(graph, **reading) if is_path(graph) else inputs.load(graph)
+    if not isinstance(graph, Dataset):
+        raise UserError("Make the graph a Dataset first, with a function of `glnoise.inputs`.")
+    return graph
+
+
+def _labels(dataset: Dataset, y: Iterable[object] | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's class number or -1, and the classes."""
+    if y is None:
+        return dataset.labels, np.array(dataset.class_names or range(dataset.num_classes))
+    given = pd.Series(np.asarray(y).tolist() if hasattr(y, "__array__") else list(y), dtype=object)
+    if len(given) != dataset.num_nodes:
+        raise UserError(f"Give a label for each of the {dataset.num_nodes:,} nodes.")
+    labels, classes = pd.factorize(given.mask(given.isin([-1, ""])), sort=True)
+    return labels.astype(np.int32), np.array(pd.Series(classes).convert_dtypes().tolist())

@@ -1,0 +1,127 @@
+"""DREAM (Zhao et al., ICML 2026): a label weighs as much as its node resembles its anchors.
+
+The authors' code draws same-label anchors from all nodes, test nodes included. Here they are
+training nodes.
+"""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jraph import GraphsTuple
+
+from glnoise.graph import Scalar, full_hop, node_mask, views
+from glnoise.graph.features import unit_rows
+from glnoise.limits import Count, DropRate, Epoch, LossWeight, Temperature
+from glnoise.losses import CrossEntropy
+from glnoise.methods.base import Array, Method, Params, Task, Terms
+from glnoise.methods.blocks.networks import with_side_outputs
+from glnoise.methods.blocks.pairs import Sample, info_nce
+from glnoise.methods.blocks.phases import Phase, fitted
+from glnoise.methods.supervised import Training, with_dropout
+from glnoise.models import GCN, Model
+
+
+class _WithHidden(Model):
+    """Two GCNs in a row, and the layer between them after its dropout."""
+
+    encoder: GCN
+    head: GCN
+
+    @nn.compact
+    def __call__(self, graph: GraphsTuple, train: bool = False) -> tuple[Array, Array]:
+        h = nn.relu(self.encoder(graph, train))
+        self.sow("intermediates", "hidden", h)
+        h = self.drop(h, graph, self.encoder.dropout, train)
+        return self.head(graph._replace(nodes=h), train), h
+
+
+def dream(
+    model: GCN,
+    training: Training,
+    *,
+    nearby: Count = 10,
+    alike: Count = 15,
+    radius: Epoch = 4,
+    temperature: Temperature = 0.04,
+    warmup: Epoch = 3,
+    contrast: LossWeight = 0.02,
+    contrast_from: Epoch = Phase(70, of=500),
+    negatives: Count = 256,
+    first_edges: DropRate = 0.2,
+    first_features: DropRate = 0.3,
+    second_edges: DropRate = 0.3,
+    second_features: DropRate = 0.2,
+) -> Method:
+    """Weighs each label by its node's mean cosine m to two kinds of anchor.
+
+      L = ⟨((m + 1)/2)^(1/`temperature`)·CE⟩ + `contrast`·InfoNCE(h¹ → h²)
+
+    The weights are not normalised. hᵏ is the hidden layer on view k.
+
+    Shapes: cosines `[n, N]`; logits `[N, C]`.
+    Paper: https://arxiv.org/abs/2601.17449
+
+    Args:
+      nearby: How many of the most similar nodes within `radius` hops are anchors.
+      alike: How many of the most similar training nodes with the same label are.
+      radius: In hops.
+      temperature: The lower, the more a dissimilar node is discounted.
+      warmup: The epochs in which all labels weigh one.
+      contrast: The weight of the contrastive loss.
+      contrast_from: The epoch at which it begins.
+      negatives: The nodes that it samples each epoch.
+      first_edges: The share of the edges that the first view lacks.
+      first_features: That of the features' entries.
+      second_edges: The same for the second view.
+      second_features: Likewise.
+    """
+    encoder = model.clone(num_classes=model.hidden, layers=max(model.layers - 1, 1))
+    network = _WithHidden(model.num_classes, encoder, model.clone(layers=1, input_dropout=0.0))
+    start = fitted(contrast_from, training)
+
+    def within_radius(key: Array, task: Task) -> Array:
+        hop, own = full_hop(task.graph), task.listed().one_hot(len(task.labels))
+
+        def grow(_: Array, reached: Array) -> Array:
+            return jnp.sign(hop.symmetric(reached, self_loops=1))
+
+        return (jax.lax.fori_loop(0, radius, grow, own) > own).T
+
+    def view(keys: Array, params: Params, graph: GraphsTuple, *rates: Scalar) -> Array:
+        graph = views.drop_edges(keys[0], graph, rates[0], both_ways=True)
+        graph = views.mask_features(keys[1], graph, rates[1], columns=False)
+        return with_dropout(network, keys[2], params, graph)[1]
+
+    def terms(key: Array, params: Params, task: Task, epoch: Array) -> Terms:
+        keys, nodes = jax.random.split(key, 8), node_mask(task.graph)
+        logits, h = with_dropout(network, keys[0], params, task.graph)
+        means = anchor_cosines(jax.lax.stop_gradient(h), task, nearby, alike)
+        weights = jnp.clip((means + 1) / 2, 1e-6, 1) ** ((epoch >= warmup) / temperature)
+        losses = weights * CrossEntropy().of(logits, task.labels)
+        u = view(keys[1:4], params, task.graph, first_edges, first_features)
+        v = view(keys[4:7], params, task.graph, second_edges, second_features)
+        sample = Sample.of(keys[7], nodes, negatives)
+        contrasted = info_nce(u, v, nodes, sample, 0.5, within_view=False, both_ways=False)
+        return {
+            "supervised": task.mean(losses, model.num_classes),
+            "contrast": contrast * (epoch >= start) * contrasted,
+        }
+
+    return with_side_outputs(network, training, terms)._replace(setup=within_radius, warmup=start)
+
+
+def anchor_cosines(h: Array, task: Task, nearby: int, alike: int) -> Array:
+    """`[N]`, each training node's mean cosine to its anchors, or -1 if it has none.
+
+    `task.derived` is `bool[n, N]`, the nodes around each listed one.
+    """
+    listed, h = task.listed(), unit_rows(h)
+    cosines, labels = h[listed.ids] @ h.T, task.labels[listed.ids]
+    is_alike = (labels[:, None] == labels) & listed.used & ~jnp.eye(len(labels), dtype=bool)
+    lists = (cosines, task.derived, nearby), (cosines[:, listed.ids], is_alike, alike)
+    best = jnp.hstack(
+        [jax.lax.top_k(jnp.where(on, x, -2), min(k, x.shape[1]))[0] for x, on, k in lists]
+    )
+    count = (best > -2).sum(axis=1)
+    means = jnp.where(count > 0, best.sum(axis=1, where=best > -2) / jnp.maximum(count, 1), -1)
+    return means[jnp.cumsum(task.train) - 1]
