@@ -37,7 +37,7 @@ GRAPH = {name: set(imports(path)) & MODULES.keys() - {"glnoise"} for name, path 
 
 def test_no_import_runs_against_the_layers():
     def layer(module):
-        return LAYERS.index(module.split(".")[1])
+        return LAYERS.index(module.split(".")[1]) if "." in module else len(LAYERS)
 
     assert [(a, b) for a, used in GRAPH.items() for b in used if layer(b) > layer(a)] == []
 

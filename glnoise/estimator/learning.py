@@ -1,6 +1,7 @@
 """Learns from most labels, chooses and calibrates on the rest, and then learns from all."""
 
 import functools
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
@@ -19,8 +20,11 @@ from glnoise.methods.ensemble.auto import predict as predict_each
 from glnoise.methods.ensemble.described import Described, describe
 from glnoise.problems.candidates import Candidate
 from glnoise.training import selection
+from glnoise.training.loop import non_finite
 
 _VALIDATION_SHARE = 0.2
+# Where noise cannot be told from the model's own errors, this errs towards doubt.
+_MISFIT = 0.15
 Inputs = tuple[GraphsTuple, Described | None]
 
 
@@ -54,12 +58,15 @@ class Learner:
         nobody = jnp.zeros_like(given)
         key, inputs = jax.random.key(seed), jax.device_put(inputs)
         split = Split(given & ~held, held, nobody)
-        first, epoch = self._train(self.candidate, key, inputs, labels, split)
-        calibrated = runtime.jit(self._calibrate)(first, inputs, np.where(held, labels, -1))
+        params, epoch = self._train(self.candidate, key, inputs, labels, split)
+        calibrated = runtime.jit(self._calibrate)(params, inputs, np.where(held, labels, -1))
         as_long = self.candidate.override({"epochs": epoch + 1, "patience": 0})
-        params, _ = self._train(as_long, key, inputs, labels, Split(given, nobody, nobody))
-        # With no label left to weigh them by, the members keep the weights that they had earned.
-        params = params | {"mix": first["mix"]} if self._is_auto else params
+        everyone = Split(given, nobody, nobody)
+        if self._is_auto:
+            # With no label left to weigh them by, the members keep the weights that they earned.
+            params |= self._train(as_long, key, inputs, labels, everyone, parts=["members"])[0]
+        else:
+            params, _ = self._train(as_long, key, inputs, labels, everyone)
         return jax.device_get({"params": params, "calibration": calibrated})
 
     def probabilities(self, learned: Params, inputs: Inputs) -> np.ndarray:
@@ -67,19 +74,29 @@ class Learner:
         return np.array(self._probabilities(learned, inputs))
 
     def _train(
-        self, candidate: Candidate, key: jax.Array, inputs: Inputs, labels: np.ndarray, split: Split
+        self,
+        candidate: Candidate,
+        key: jax.Array,
+        inputs: Inputs,
+        labels: np.ndarray,
+        split: Split,
+        parts: Sequence[str] = ("members", "mix"),
     ) -> tuple[Params, int]:
+        """The parameters and the network's best epoch. Of `auto`, only the `parts` are compiled."""
         method = candidate.method(self._classes)
 
         def run(key: jax.Array, inputs: Inputs, labels: jax.Array, split: Split) -> tuple:
-            graph, described = inputs
-            _, best = training.train(key, method, graph, labels, split, prepared=described)
-            return method.params(best), best.epoch, best.failure
+            _, best = training.train(key, method, inputs[0], labels, split, prepared=inputs[1])
+            params = method.params(best)
+            if not self._is_auto:
+                return params, best.epoch, best.failure
+            params, epoch = {x: params[x] for x in parts}, params["members"].get("epoch", 0)
+            return params, epoch, non_finite(params, "is not finite", epoch)
 
         params, epoch, failure = runtime.jit(run)(key, inputs, labels, split)
         if failure.happened:
             raise UserError(f"Training {candidate.name} failed: {failure.describe()}")
-        return params, int(params["members"].get("epoch", 0) if self._is_auto else epoch)
+        return params, int(epoch)
 
     @runtime.precision()
     def _opinions(self, params: Params, inputs: Inputs) -> jax.Array:
@@ -92,7 +109,7 @@ class Learner:
     def _calibrate(self, params: Params, inputs: Inputs, held: jax.Array) -> Params:
         validate, nobody = functools.partial(selection.score, held), jnp.zeros(len(held), bool)
         task: methods.Task = methods.Task(inputs[0], held, nobody, held >= 0, validate=validate)
-        return calibration.calibrate(task, self._opinions(params, inputs))
+        return calibration.calibrate(task, self._opinions(params, inputs), _MISFIT)
 
     def _calibrated(self, learned: Params, inputs: Inputs) -> jax.Array:
         opinions = self._opinions(learned["params"], inputs)

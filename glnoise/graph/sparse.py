@@ -12,7 +12,7 @@ from flax import struct
 
 from glnoise import runtime
 from glnoise.graph import tiles as tiling
-from glnoise.graph.tiles import Array, Cut, Tiles, expand, take
+from glnoise.graph.tiles import Array, Cut, Tiles, barrier, expand, take
 
 
 class Transpose(NamedTuple):
@@ -228,7 +228,7 @@ def _transposed(transpose: Transpose, values: Array) -> Array:
 
 
 def _entry_dots(tiles: Tiles, a: Array, b: Array, axes: tuple[int, ...]) -> Array:
-    at_rows, b = jax.lax.optimization_barrier((take(a, tiles.rows), b))
+    at_rows, b = barrier(take(a, tiles.rows), b)
     lanes = [(at_rows * take(b, lane)).sum(axes) for lane in tiles.columns]
     return _stored_only(tiles, jnp.stack(lanes))
 

@@ -113,7 +113,7 @@ def product(tiles: Tiles, values: Array, x: Array) -> Array:
     """The matrix with these `values` (`[W, T, ...]`) times `x` (`[columns, ...]`)."""
     # Without the barrier XLA would recompute the inputs for every gather that reads them, and two
     # products with one `x` would share their gathers, and so have to store them.
-    values, x = jax.lax.optimization_barrier((values, x))
+    values, x = barrier(values, x)
 
     def tile_sums(part: slice) -> Array:
         lanes = zip(values[:, part], tiles.columns[:, part], strict=True)
@@ -186,3 +186,9 @@ def running_totals(rows: Array, values: Array, passes: Array, maximum: bool = Fa
         return combine(partial, jnp.where(expand(same_row, partial.ndim), earlier, neutral))
 
     return jax.lax.fori_loop(0, passes, absorb, values)
+
+
+def barrier(*arrays: Array) -> tuple[Array, ...]:
+    """Makes XLA compute these first. It aborts on a barrier in a loop of under a kilobyte."""
+    is_tiny = sum(x.size for x in arrays) < 256
+    return arrays if is_tiny else jax.lax.optimization_barrier(arrays)

@@ -85,15 +85,15 @@ def auto(
             best = task.fit(key, learner, task)
             members |= {"network": learner.params(best), "epoch": best.epoch}
         each = _each(members, model, task.graph, task.prepared)
-        mix = mixing.learn(task, each, prior, is_skewed, sharpness, rebalance, smooth)
-        opinions = _with_mean(mix, each, task.graph)
+        mix, mean = mixing.learn(task, each, prior, is_skewed, sharpness, rebalance, smooth)
 
         def for_macro_f1() -> Array:
+            opinions = jnp.concatenate([each, mean[None]])
             true = calibration.calibrated(calibration.calibrate(task, opinions), opinions)
             return jax.nn.log_softmax(true + calibration.best_offsets(true, node_mask(task.graph)))
 
         decides = is_skewed & task.validation.any() & (sharpness > 0)
-        logits = jax.lax.cond(decides, for_macro_f1, lambda: opinions[-1])
+        logits = jax.lax.cond(decides, for_macro_f1, lambda: mean)
         return {"members": members, "mix": mix}, logits
 
     # All its work is in `setup`, so its one epoch only shows the result.
@@ -110,11 +110,8 @@ def auto(
 
 def predict(params: Params, model: Model, graph: GraphsTuple, described: Described) -> Array:
     """`[members + 1, N, C]`: the members' log-probabilities on any graph, and then their mean."""
-    return _with_mean(params["mix"], _each(params["members"], model, graph, described), graph)
-
-
-def _with_mean(mix: Params, each: Array, graph: GraphsTuple) -> Array:
-    return jnp.concatenate([each, mixing.predict(mix, each, graph)[None]])
+    each = _each(params["members"], model, graph, described)
+    return jnp.concatenate([each, mixing.predict(params["mix"], each, graph)[None]])
 
 
 def _each(members: Params, model: Model, graph: GraphsTuple, described: Described) -> Array:

@@ -8,20 +8,21 @@ import optax
 from glnoise.graph import node_mask
 from glnoise.methods.base import Array, Params, Task
 
-_STEPS = 150
+_STEPS = 400
 _MOST_NOISE = 0.7
 # In nats for all validation labels together: what a rate of one must gain to be believed.
 _NOISE_COST = 2.0
 _EVENNESS = np.linspace(0, 1.2, 25, dtype=np.float32)
 
 
-def calibrate(task: Task, members: Array) -> Params:
+def calibrate(task: Task, members: Array, misfit: float = 0.0) -> Params:
     """The weights and biases under which the validation labels are likeliest, if some are random.
 
       P(given) = (1 − ρ)·softmax(Σₘ wₘzᵐ + bias) + ρ/C,  w > 0
 
     Without ρ, wrong labels would pass for doubt, and a rare class for a common one. `members` are
     `[M, N, C]` logits, of which the last weighs as much as all others until the labels say more.
+    A model's own confident errors look like noise too: ρ costs `misfit`·ρ nats for each label.
     """
     is_real, count = node_mask(task.graph)[:, None], jnp.maximum(task.validation.sum(), 1)
     centred = members - members.mean(axis=2, keepdims=True)
@@ -44,9 +45,9 @@ def calibrate(task: Task, members: Array) -> Params:
         # The more classes there are, the fewer labels speak for each one's bias.
         variances = {"scale": 1, "shift": 4, "weights": 4, "bias": 16 / classes}
         prior = sum(jnp.square(x[name]).sum() / (2 * own) for name, own in variances.items())
-        return (prior + _NOISE_COST * noise) / count - fit
+        return (prior + _NOISE_COST * noise) / count + misfit * noise - fit
 
-    optimiser = optax.adam(optax.cosine_decay_schedule(0.25, _STEPS), b2=0.95)
+    optimiser = optax.flatten(optax.adam(optax.cosine_decay_schedule(0.25, _STEPS), b2=0.95))
 
     def step(_: Array, state: tuple) -> tuple:
         update, moments = optimiser.update(jax.grad(loss)(state[0]), state[1])

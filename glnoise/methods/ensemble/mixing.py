@@ -10,6 +10,7 @@ from glnoise.graph.filters import pagerank
 from glnoise.methods.base import Array, Params, Task
 
 # The higher powers retreat to the large classes, which pays where a graph says little.
+# The last favours the small ones.
 _SHARE_POWERS = np.array([1, 2, 4, 0])
 
 
@@ -21,8 +22,8 @@ def learn(
     sharpness: Scalar,
     rebalance: bool,
     smooth: bool,
-) -> Params:
-    """The weights of `[members, N, C]` log-probabilities, and of the revisions of their mean."""
+) -> tuple[Params, Array]:
+    """Weighs `[members, N, C]` log-probabilities and the revisions of their mean, and predicts."""
 
     def weights(candidates: Array) -> Array:
         def merit(log_p: Array) -> Array:
@@ -39,7 +40,9 @@ def learn(
         # The labels' shares mislead where they were drawn by class, or where noise has moved them.
         log_totals = jax.nn.logsumexp(average, axis=0, where=node_mask(task.graph)[:, None])
         mix["offsets"] = ~is_skewed * (_SHARE_POWERS[:, None] * log_totals - jnp.log(prior))
-    return mix | {"revisions": weights(_revised(task.graph, average, mix["offsets"], smooth))}
+    revisions = _revised(task.graph, average, mix["offsets"], smooth)
+    mix["revisions"] = weights(revisions)
+    return mix, _mean(mix["revisions"], revisions)
 
 
 def predict(mix: Params, members: Array, graph: GraphsTuple) -> Array:

@@ -18,6 +18,7 @@ _SHRINKAGE = 8
 
 def learn(key: Array, table: Array, labels: Array, weights: Array, prior: Array) -> Params:
     """Each tree descends the cross entropy of a sample of the labels, drawn by their `weights`."""
+    table, labels = jnp.asarray(table), jnp.asarray(labels)
     count, width = (weights > 0).sum(), table.shape[1]
 
     def grow(logits: Array, key: Array) -> tuple[Array, Params]:
@@ -54,6 +55,7 @@ def learn(key: Array, table: Array, labels: Array, weights: Array, prior: Array)
 
 def predict(trees: Params, table: Array, prior: Array) -> Array:
     """`[members, N, C]` log-probabilities."""
+    table = jnp.asarray(table)
 
     def add(logits: Array, numbered: tuple[Array, Params]) -> tuple[Array, None]:
         number, tree = numbered

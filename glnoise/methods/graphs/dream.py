@@ -40,7 +40,7 @@ def dream(
     training: Training,
     *,
     nearby: Count = 10,
-    alike: Count = 15,
+    alike: Count = 2,
     radius: Epoch = 4,
     temperature: Temperature = 0.04,
     warmup: Epoch = 3,
@@ -63,7 +63,8 @@ def dream(
 
     Args:
       nearby: How many of the most similar nodes within `radius` hops are anchors.
-      alike: How many of the most similar training nodes with the same label are.
+      alike: How many of the most similar training nodes with the same label are. Among a few
+        dozen labels, the authors' 15 would be the whole class.
       radius: In hops.
       temperature: The lower, the more a dissimilar node is discounted.
       warmup: The epochs in which all labels weigh one.
