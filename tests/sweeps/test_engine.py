@@ -37,7 +37,7 @@ def test_a_run_is_the_same_alone_and_inside_a_larger_grid(run_sweep, reference):
 @pytest.mark.parametrize("execution", [{"prune": False}, {"chunk_width": 4}])
 def test_pruning_and_chunk_width_change_no_row(run_sweep, reference, small, execution):
     splitter = Splitter(small, sweeps.Curves(), sweeps.Grid(budgets=[12]))
-    assert Fields(splitter).pruned(0, 12, reach=2) is not None
+    assert Fields(splitter, "given").pruned(0, 12, reach=2) is not None
     other = run_sweep(**GRID, splits=3, options={"execution": execution})
     pd.testing.assert_frame_equal(other, reference)
 
