@@ -98,7 +98,8 @@ def _for_numbers(encoder: Encoder, x: np.ndarray) -> Encoder | str:
     # A network would not train on view counts in the millions.
     if abs(known).max() <= _LARGE:
         return encoder._replace(mean=float(known.mean()), has_gaps=has_gaps)
-    is_skewed = encoder.kind == "numbers" and scipy.stats.skew(abs(known)) > _SKEWED
+    sizes = abs(known)
+    is_skewed = encoder.kind == "numbers" and np.ptp(sizes) and scipy.stats.skew(sizes) > _SKEWED
     unit = float(np.quantile(abs(known[known != 0]), 0.05)) if is_skewed else 0.0
     known = _logged(known, unit)
     mean = float(known.mean())

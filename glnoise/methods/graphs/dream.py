@@ -43,7 +43,7 @@ def dream(
     alike: Count = 2,
     radius: Epoch = 4,
     temperature: Temperature = 0.04,
-    warmup: Epoch = 3,
+    warmup: Epoch = Phase(3, of=500),
     contrast: LossWeight = 0.02,
     contrast_from: Epoch = Phase(70, of=500),
     negatives: Count = 256,
@@ -78,7 +78,7 @@ def dream(
     """
     encoder = model.clone(num_classes=model.hidden, layers=max(model.layers - 1, 1))
     network = _WithHidden(model.num_classes, encoder, model.clone(layers=1, input_dropout=0.0))
-    start = fitted(contrast_from, training)
+    warmup, start = fitted(warmup, training), fitted(contrast_from, training)
 
     def within_radius(key: Array, task: Task) -> Array:
         hop, own = full_hop(task.graph), task.listed().one_hot(len(task.labels))
@@ -108,7 +108,8 @@ def dream(
             "contrast": contrast * (epoch >= start) * contrasted,
         }
 
-    return with_side_outputs(network, training, terms)._replace(setup=within_radius, warmup=start)
+    method = with_side_outputs(network, training, terms)
+    return method._replace(setup=within_radius, warmup=max(warmup, start))
 
 
 def anchor_cosines(h: Array, task: Task, nearby: int, alike: int) -> Array:

@@ -71,7 +71,7 @@ _TUNED: Mapping[str, Mapping[str, Settings]] = {
             **_dream_views(30, 0.05, 0.1, 0.1, 0.05),
         },
         "flickr": {
-            **{"nearby": 5, "radius": 5, "temperature": 0.5, "warmup": 6},
+            **{"nearby": 5, "radius": 5, "temperature": 0.5, "warmup": Phase(6, of=500)},
             **{"contrast": 0.7, **_dream_views(20, 0.9, 0.8, 0.9, 0.8)},
         },
     },
