@@ -83,7 +83,7 @@ class LinkProblem(Problem):
     def family(self, candidate: Candidate) -> Hashable:
         """Those that share round 0."""
         method = _method(candidate)
-        return method.model, method.training
+        return method.model, method.training, candidate.settings["features"]
 
     def program(self, family: Sequence[Candidate], prune: bool, extras: Extras) -> "LinkProgram":
         return LinkProgram(self, family, extras)

@@ -260,3 +260,10 @@ def test_a_folder_of_release_0_4_opens_whole_and_resumes(tmp_path, caplog):
     sweeps.sweep(dataset, LinkPrediction(), ["gae", "cpl:gae"], grid, settings=settings, out=out)
     assert "2 trained, 4 reused" in caplog.text and "6 runs, none failed" in reports.publish(out)
     assert sweeps.replay(out, 0).checkpoint.accuracy == pytest.approx(runs["val_auc"][0], abs=2e-3)
+
+
+def test_variants_with_other_features_share_no_program(small):
+    protocol = sweeps.Links()
+    [given] = sweeps.configure(["gae"], protocol)
+    problem = protocol.problem(small, sweeps.Grid(), {}, None)
+    assert problem.family(given) != problem.family(given.override({"features": "components"}))
