@@ -1,4 +1,4 @@
-"""The error that a user can fix, and the name look-up that raises it most often."""
+"""The error that a user can fix, and the checks that raise it most often."""
 
 import difflib
 from collections.abc import Mapping
@@ -27,3 +27,9 @@ def choose(kind: str, name: str, table: Mapping[str, T]) -> T:
     close = difflib.get_close_matches(wanted, folded, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     raise UserError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(sorted(table))}.")
+
+
+def check_seed(seed: int) -> None:
+    """Refuses one that a key of 32 bits cannot hold."""
+    if not 0 <= seed < 2**32:
+        raise UserError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")

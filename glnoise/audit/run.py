@@ -13,7 +13,7 @@ from glnoise.audit.detectors import DETECTORS, Case, Workspace
 from glnoise.audit.findings import Audit, class_names, gather
 from glnoise.data import Dataset
 from glnoise.data.given import check_labels
-from glnoise.errors import UserError, choose
+from glnoise.errors import UserError, check_seed, choose
 from glnoise.inputs.columns import listing
 
 FEWEST_LABELS = 5
@@ -42,13 +42,10 @@ def audit(
       out: A folder for `suspects.csv`, `predictions.csv` and `report.html`.
     """
     detect = choose("detector", detector, DETECTORS)
-    if not 0 <= seed < 2**32:
-        raise UserError(f"The seed must be from 0 to {2**32 - 1}.")
+    check_seed(seed)
     if out is not None:
         report.claim(Path(out).expanduser())
-    if not isinstance(graph, Dataset | str | Path):
-        raise UserError("Make the graph a Dataset first, with a function of `glnoise.inputs`.")
-    dataset = graph if isinstance(graph, Dataset) else inputs.load(graph)
+    dataset = inputs.load(graph)
     if labels is not None:
         if len(rows := check_labels(labels, dataset)) != 1:
             raise UserError(f"An audit takes one row of labels, not {len(rows)}.")

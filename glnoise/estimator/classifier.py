@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from glnoise import inputs, runtime
 from glnoise.data import Dataset
-from glnoise.errors import UserError
+from glnoise.errors import UserError, check_seed
 from glnoise.estimator import files
 from glnoise.estimator.learning import Learner
 from glnoise.estimator.origin import Origin
@@ -55,8 +55,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @runtime.usual_numerics()
     def fit(self, graph: Graph, y: Iterable[object] | None = None) -> "Classifier":
         """`y` replaces the graph's own labels: one for each node, with None, NaN or -1 for none."""
-        if not 0 <= self.seed < 2**32:
-            raise UserError(f"The seed must be from 0 to {2**32 - 1}.")
+        check_seed(self.seed)
         candidate, dataset = self._candidate(self.settings or {}), _dataset(graph)
         labels, classes = _labels(dataset, y)
         if y is not None:
@@ -130,11 +129,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 def _dataset(graph: Graph, **reading: Any) -> Dataset:
     if isinstance(graph, tuple):
         return inputs.from_tables(*graph, **reading)
-    if isinstance(graph, str | Path):
-        return inputs.read(graph, **reading) if is_path(graph) else inputs.load(graph)
-    if not isinstance(graph, Dataset):
-        raise UserError("Make the graph a Dataset first, with a function of `glnoise.inputs`.")
-    return graph
+    if isinstance(graph, str | Path) and is_path(graph):
+        return inputs.read(graph, **reading)
+    return inputs.load(graph)
 
 
 def _labels(dataset: Dataset, y: Iterable[object] | None) -> tuple[np.ndarray, np.ndarray]:

@@ -43,7 +43,7 @@ class Learner:
         self._probabilities = runtime.jit(self._calibrated)
 
     def __reduce__(self) -> tuple:
-        # So that scikit-learn can copy it, which a compiled function does not allow.
+        # So that joblib can send it to another process, which a jitted closure does not allow.
         return Learner, (self.candidate, self._classes)
 
     def inputs(self, dataset: Dataset, fit: Fit, known: np.ndarray | None = None) -> Inputs:
@@ -98,7 +98,6 @@ class Learner:
             raise UserError(f"Training {candidate.name} failed: {failure.describe()}")
         return params, int(epoch)
 
-    @runtime.precision()
     def _opinions(self, params: Params, inputs: Inputs) -> jax.Array:
         (graph, described), model = inputs, self.candidate.model(self._classes)
         assert model is not None

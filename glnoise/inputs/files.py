@@ -38,8 +38,12 @@ def is_path(source: PathLike) -> bool:
     return bool(re.search(r"[/\\]|\.\w+$", source)) or Path(source).exists()
 
 
-def load(source: PathLike, data_dir: PathLike | None = None) -> Dataset:
-    """A dataset by its name, as `data.load` gives it, or by its path, as `read` does."""
+def load(source: Dataset | PathLike, data_dir: PathLike | None = None) -> Dataset:
+    """A dataset by its name, as `data.load` gives it, or by its path, as `read` does, or itself."""
+    if isinstance(source, Dataset):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise UserError("Make the graph a Dataset first, with a function of `glnoise.inputs`.")
     return read(source) if is_path(source) else data.load(str(source), data_dir)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import jax
 
-from glnoise.errors import UserError
+from glnoise.errors import UserError, check_seed
 from glnoise.noise import check_rate
 
 CLEAN, GIVEN = "clean", "given"
@@ -67,8 +67,7 @@ class Grid:
                 raise UserError(
                     "A label rate is a percentage of the nodes or edges, above 0 and below 100."
                 )
-        if not 0 <= self.seed < 2**32:
-            raise UserError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
+        check_seed(self.seed)
 
     @property
     def conditions(self) -> list[tuple[str, float]]:

@@ -263,7 +263,7 @@ def test_a_folder_of_release_0_4_opens_whole_and_resumes(tmp_path, caplog):
 
 
 def test_variants_with_other_features_share_no_program(small):
-    protocol = sweeps.Links()
+    protocol = sweeps.LinkPrediction()
     [given] = sweeps.configure(["gae"], protocol)
     problem = protocol.problem(small, sweeps.Grid(), {}, None)
     assert problem.family(given) != problem.family(given.override({"features": "components"}))
