@@ -1,7 +1,10 @@
-"""Finds the labels of a graph that are likely to be wrong, and predicts every node.
+"""Finds the labels of a graph that are likely to be wrong, and corrects them.
 
-glnoise audit --dataset=my_graph/ --check_cost=1 --label_cost=2 --budget=200
+glnoise audit --dataset=my_graph/
+glnoise audit --dataset=my_graph/ --verdicts=first.csv,second.csv
 """
+
+from pathlib import Path
 
 from absl import flags
 
@@ -13,12 +16,14 @@ from glnoise.errors import UserError
 FLAGS = flags.FLAGS
 options.define_data_flags()
 options.define_device_flags()
-flags.DEFINE_string("labels", None, "A .npy of class numbers, -1 for none, to audit instead.")
+options.define_label_flags()
+flags.DEFINE_integer("batch", 50, "How many labels review.csv has.")
+flags.DEFINE_multi_string("backbones", [], "Your out-of-fold probabilities: tables, or .npy files.")
 flags.DEFINE_string("detector", "stacked", f"One of {', '.join(audit.DETECTORS)}.")
 flags.DEFINE_float("check_cost", None, "For advice: what it costs to check one label.")
 flags.DEFINE_float("label_cost", None, "What it costs to label one more node.")
 flags.DEFINE_float("budget", None, "What there is to spend. Default: enough to check a tenth.")
-flags.DEFINE_integer("seed", 0, "Decides the folds and the resamples.")
+flags.DEFINE_integer("seed", 0, "Decides the folds, the random checks and the resamples.")
 flags.DEFINE_string("out", None, "The results folder. Default: results/audit-<dataset>.")
 
 
@@ -27,16 +32,25 @@ def audit_labels() -> None:
     prices = FLAGS.check_cost, FLAGS.label_cost
     if None in prices and (*prices, FLAGS.budget) != (None, None, None):
         raise UserError("Advice needs both --check_cost and --label_cost.")
-    if len(FLAGS.dataset) != 1:
-        raise UserError("An audit takes one graph.")
-    labels = sweeps.read_labels(FLAGS.labels) if FLAGS.labels else None
-    [dataset] = options.datasets()
+    dataset, labels = options.labelled_graph()
     costs = None if None in prices else audit.Costs(*prices, FLAGS.budget)
     out = options.results_folder("audit", [dataset])
+    backbones = {Path(file).stem: file for file in options.items("backbones")}
+    if len(backbones) < len(options.items("backbones")):
+        raise UserError("A backbone is named after its file, so --backbones needs different names.")
     found = audit.audit(
-        dataset, labels=labels, detector=FLAGS.detector, costs=costs, seed=FLAGS.seed, out=out
+        dataset,
+        labels=labels,
+        verdicts=options.items("verdicts"),
+        backbones=backbones,
+        batch=FLAGS.batch,
+        detector=FLAGS.detector,
+        costs=costs,
+        seed=FLAGS.seed,
+        out=out,
     )
-    print(f"{found}\n\nReport: {out / 'report.html'}\nSuspects: {out / 'suspects.csv'}")
+    files = {"Report": "report.html", "To check": "review.csv", "Suspects": "suspects.csv"}
+    print(found, "", *(f"{what}: {out / name}" for what, name in files.items()), sep="\n")
 
 
 if __name__ == "__main__":

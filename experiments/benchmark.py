@@ -10,6 +10,8 @@ from absl import flags
 import glnoise.cli.start  # noqa: F401
 from glnoise import sweeps
 from glnoise.cli import main, options
+from glnoise.data.given import read_array
+from glnoise.inputs.sources import is_array
 
 FLAGS = flags.FLAGS
 options.define_study_flags(["gcn"], ["clean", "uniform", "pair"])
@@ -18,8 +20,8 @@ flags.DEFINE_integer("runs", 10, "Runs, each with its own noise. With --labels, 
 
 def benchmark() -> None:
     runs = FLAGS.runs
-    if FLAGS.labels and not FLAGS["runs"].present:
-        labels = sweeps.read_labels(FLAGS.labels)
+    if FLAGS.labels and is_array(FLAGS.labels) and not FLAGS["runs"].present:
+        labels = read_array(FLAGS.labels)
         runs = len(labels) if labels.ndim == 2 else runs
     options.study("benchmark", sweeps.NoisyGL(), splits=runs)
 

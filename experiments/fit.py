@@ -14,22 +14,24 @@ from glnoise.estimator import Classifier, files
 FLAGS = flags.FLAGS
 options.define_data_flags()
 options.define_run_flags(out="The file to save. Default: results/fit-<dataset>.")
+options.define_label_flags()
 options.define_plugin_flag()
 flags.DEFINE_list("methods", "auto", "One of auto, a model (gcn), or one with a loss (gce:gat).")
 
 
 def fit() -> None:
     sweeps.keep_compiled()
-    if len(FLAGS.methods) != 1 or len(FLAGS.dataset) != 1:
+    if len(FLAGS.methods) != 1:
         raise UserError("A model is one method, fitted to one graph.")
     [method], overrides = FLAGS.methods, options.overrides()
     settings = {**overrides.get("*", {}), **overrides.get(method, {})}
     if others := overrides.keys() - {"*", method}:
         raise UserError(f"--set names {min(others)}, but the method is {method}.")
-    [dataset] = options.datasets()
+    dataset, sources = options.labelled_graph()
     file = files.claim(options.results_folder("fit", [dataset]))
-    Classifier(method, settings, FLAGS.seed, options.items("plugins")).fit(dataset).save(file)
-    print(f"{method} has learned from {(dataset.labels >= 0).sum():,} labels.\nModel: {file}")
+    model = Classifier(method, settings, FLAGS.seed, options.items("plugins"))
+    model.fit(dataset, sources, verdicts=options.items("verdicts")).save(file)
+    print(f"{method} has learned from {model.n_labels_:,} labels.\nModel: {file}")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import numpy as np
 
 from glnoise.analysis.intervals import percentile_interval
 from glnoise.audit.detectors import Case
-from glnoise.audit.noise_model import Estimate
+from glnoise.audit.noise_model import Estimate, NoiseModel
 from glnoise.audit.ridge import left_out
 from glnoise.errors import UserError
 from glnoise.features import embeddings
@@ -87,13 +87,15 @@ class Curve:
       points: `[8, 3]`: the number of labels, their signal relative to today's, and the accuracy.
     """
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, model: NoiseModel | None = None) -> None:
+        """`model` replaces the case's own, once checks have shown more."""
         self._case, views = case, case.workspace.backbones.views
+        self._model = model or case.model
         self.backbone = max(views, key=case.agreement.__getitem__)
         self.rows = embeddings.standardised(embeddings.principal(views[self.backbone], _WIDTH))
-        rng, matrix = np.random.default_rng(case.seed), case.model.matrix
-        pattern = (matrix - np.eye(len(matrix))) / case.model.rate.value
-        sizes = case.model.posterior[case.is_given].sum(axis=0)
+        rng, matrix = np.random.default_rng(case.seed), self._model.matrix
+        pattern = (matrix - np.eye(len(matrix))) / self._model.rate.value
+        sizes = self._model.posterior[case.is_given].sum(axis=0)
         self._harm = np.average(np.ptp(pattern, axis=1), weights=sizes)
         right = np.array([self._measure(rng, pattern) for _ in range(_REPEATS)])
         labels = (_POINTS[:, 0] * len(case.given)).round()
@@ -105,13 +107,13 @@ class Curve:
             for _ in range(_RESAMPLES)
         ]
         self._height, self._gamma, self._kappa = _fit(1 - np.vstack([self.points[:, 2], resampled]))
-        rate = case.model.rate
+        rate = self._model.rate
         self._rates = np.r_[rate.value, rng.triangular(rate.low, rate.value, rate.high, _RESAMPLES)]
 
     def advise(self, costs: Costs, unlabelled: int) -> Advice:
-        case, size = self._case, len(self._case.given)
+        size = len(self._case.given)
         checks, new_labels = costs.counts(size, unlabelled)
-        errors = float(np.sort(case.model.suspicion)[::-1][:checks].sum())
+        errors = float(np.sort(self._model.suspicion)[::-1][:checks].sum())
         found = np.minimum(errors * self._rates / self._rates[0], checks) / size
         signal = np.maximum(1 - self._harm * self._rates, 0.1)
         cleaning = self._gain(
@@ -141,7 +143,7 @@ class Curve:
         case, classes = self._case, len(pattern)
         given, rows = case.given, self.rows[case.is_given]
         places, draws = rng.permutation(len(given)), rng.random((len(given), 1))
-        credit, right = np.linalg.pinv(case.model.matrix, rcond=0.1), []
+        credit, right = np.linalg.pinv(self._model.matrix, rcond=0.1), []
         for share, signal in _POINTS:
             moves = np.eye(classes) + (1 - signal) / self._harm * pattern
             noisier = (draws > moves.cumsum(axis=1)[given, :-1]).sum(axis=1)

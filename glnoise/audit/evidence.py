@@ -11,6 +11,7 @@ from glnoise import methods, models
 from glnoise.audit.copies import Copies
 from glnoise.audit.folds import Folds
 from glnoise.audit.ridge import left_out
+from glnoise.audit.votes import one_hot
 from glnoise.data import Dataset
 from glnoise.data.arrays import Matrix
 from glnoise.features import embeddings
@@ -33,6 +34,11 @@ class Opinion(NamedTuple):
     scores: np.ndarray
     is_linear: bool = True
     may_oppose: bool = False
+
+    @classmethod
+    def of(cls, probabilities: np.ndarray) -> "Opinion":
+        # The logarithm tells the unlikely from the absurd, which ridge scores do not.
+        return cls(np.log(probabilities + 1e-4) / 6, is_linear=False)
 
 
 class Backbones:
@@ -60,7 +66,7 @@ class Backbones:
     def opinions(self, labels: np.ndarray, gcn: np.ndarray, seed: int) -> dict[str, Opinion]:
         """`gcn` holds a GCN's out-of-fold probabilities."""
         classes = self.num_classes
-        given = (labels[:, None] == np.arange(classes)).astype(np.float32)
+        given = one_hot(labels, classes)
         two_hops = from_others(self._adjacency, given, 2)[1] - self._echoes @ given
 
         def shares(votes: np.ndarray, doubt: float) -> Opinion:
@@ -69,8 +75,7 @@ class Backbones:
 
         return {
             "auto": Opinion(self._auto(labels, seed).unseen, is_linear=False),
-            # Its logarithm tells the unlikely from the absurd, which ridge scores do not.
-            "gcn": Opinion(np.log(gcn + 1e-4) / 6, is_linear=False),
+            "gcn": Opinion.of(gcn),
             **{
                 name: Opinion(np.asarray(left_out(rows, labels, classes, groups=self._groups)))
                 for name, rows in self.views.items()

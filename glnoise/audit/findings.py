@@ -1,15 +1,14 @@
 """What an audit found, as tables that use the user's own ids and class names."""
 
 import dataclasses
-from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from glnoise.audit.advice import Advice, Curve
-from glnoise.audit.detectors import Case, Verdict
-from glnoise.audit.noise_model import Estimate, NoiseModel
+from glnoise.audit.checks import RANDOM
+from glnoise.audit.noise_model import Estimate
 from glnoise.data import Dataset
 from glnoise.reports.table import wrapped
 
@@ -19,7 +18,22 @@ _CHOICES = {
     "neither": "Advice: neither checking nor labelling would gain accuracy.",
     "cannot tell": "Advice: the data cannot tell whether checking or labelling gains more.",
 }
-_COPIES = "{:,} nodes have the same features as another. Such copies are held out together."
+
+
+class Outlook(NamedTuple):
+    """What checking the next batch is expected to buy.
+
+    Attributes:
+      found: How many wrong given labels it finds.
+      removed: How many wrong corrected labels it mends, beside any that the model then learns to.
+      width: That of the noise rate's interval afterwards.
+      can_stop: Whether the rate is bounded, and under one check in ten would mend a label.
+    """
+
+    found: float
+    removed: float
+    width: float
+    can_stop: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,18 +43,26 @@ class Audit:
     Attributes:
       dataset: The graph, with the labels that were audited.
       has_learned: Whether the graph predicts its labels better than chance. If not, no label is
-        flagged or scored, and the predictions are the commonest class.
+        flagged or scored but by a verdict, and the predictions are the commonest class.
       suspects: `node, given_label, suggested_label, score, flagged` for every labelled node, the
-        most suspect first. The index is the node's number. A label that cannot be judged has no
-        score (NaN) and no suggestion.
-      predictions: `node, given_label, predicted_label, confidence` for every node, made without
-        its own label.
-      noise_rate: The share of the labels that are wrong, as far as the graph shows it. Errors that
-        follow the features stay hidden, so only `low` bounds it, and `high` is 1.
+        most suspect first, and with verdicts `checked`. The index is the node's number. A label
+        that cannot be judged has no score (NaN) and no suggestion.
+      predictions: `node, given_label, predicted_label, confidence, corrected_label` for every node.
+        The prediction is made without its own label, and the correction from everything.
+      review: `node, given_label, suggested_label, chosen, verdict` and the user's own columns: the
+        labels to check next. The index is the node's number.
+      verdicts: `node, given_label, verdict, chosen` for every node that was checked.
+      noise_rate: The share of the labels that are wrong. Until some were checked at random, errors
+        that follow the features stay hidden, so only `low` bounds it, and `high` is 1.
+      corrected_accuracy: That of the labelled nodes' corrected labels, after random checks.
+      classes: `given_label, labels, checked, wrong, low, high`: the noise rate of each label.
       confusion: `true_label, given_label, share, low, high`: how each true class is labelled.
-        Likewise, `high` is 1 off the diagonal, and `low` is 0 on it.
+        Until random checks, `high` is 1 off the diagonal, and `low` is 0 on it.
+      sources: `source, labels, accuracy, low, high`, if there are several.
+      votes: Then also each source's label for each node.
       backbones: `backbone, agreement, weight`, the best first.
       opinions: The class that each backbone favours for each node.
+      outlook: What checking `review` would buy, if anything was learned and is left to check.
       advice: Which use of the budget gains more, if costs were given and anything was learned.
       curve: `labels, signal, accuracy`: the learning curve behind that advice.
       curve_backbone: Whose curve that is.
@@ -53,10 +75,17 @@ class Audit:
     has_learned: bool
     suspects: pd.DataFrame
     predictions: pd.DataFrame
+    review: pd.DataFrame
+    verdicts: pd.DataFrame
     noise_rate: Estimate
+    corrected_accuracy: Estimate | None
+    classes: pd.DataFrame
     confusion: pd.DataFrame
+    sources: pd.DataFrame
+    votes: pd.DataFrame
     backbones: pd.DataFrame
     opinions: pd.DataFrame
+    outlook: Outlook | None = None
     advice: Advice | None = None
     curve: pd.DataFrame | None = None
     curve_backbone: str | None = None
@@ -73,102 +102,102 @@ class Audit:
 
 def class_names(dataset: Dataset) -> np.ndarray:
     """With empty text at -1."""
-    return np.array([*(dataset.class_names or map(str, range(dataset.num_classes))), ""], object)
-
-
-def gather(
-    dataset: Dataset, judged: np.ndarray, case: Case, model: NoiseModel, verdict: Verdict | None
-) -> Audit:
-    """`case` and `model` know only the classes `judged`, which they number from 0."""
-    names, size = class_names(dataset)[judged], dataset.num_nodes
-    given = class_names(dataset)[dataset.labels]
-    nodes = pd.DataFrame({"node": dataset.node_names, "given_label": given})
-    predictions = nodes.assign(
-        predicted_label=names[model.probabilities.argmax(axis=1)],
-        confidence=model.probabilities.max(axis=1),
-    )
-    scores, flagged = np.full(size, np.nan), np.zeros(size, bool)
-    if verdict is not None:
-        scores[case.is_given], flagged[case.is_given] = verdict
-    is_rejected = flagged[:, None] & (case.labels[:, None] == np.arange(len(judged)))
-    likeliest = names[np.where(is_rejected, -1, model.posterior).argmax(axis=1)]
-    suspects = nodes.assign(
-        suggested_label=np.where(np.isnan(scores), "", likeliest),
-        score=scores,
-        flagged=flagged,
-    )[dataset.labels >= 0].sort_values("score", ascending=False, kind="stable")
-    opinions = case.opinions if model.has_learned else {}
-    return Audit(
-        dataset,
-        model.has_learned,
-        suspects,
-        predictions,
-        model.rate._replace(high=1.0),
-        _confusion(model, case.is_given, names),
-        _backbones(case.agreement if model.has_learned else {}, model.weights),
-        pd.DataFrame({name: _favourites(x.scores, names) for name, x in opinions.items()}),
-        remarks=(_COPIES.format(count),) if (count := case.workspace.copies.total) else (),
-        is_lopsided=case.is_lopsided,
-    )
-
-
-def _favourites(scores: np.ndarray, names: np.ndarray) -> np.ndarray:
-    has_one = (scores == scores.max(axis=1, keepdims=True)).sum(axis=1) == 1
-    return np.where(has_one, names[scores.argmax(axis=1)], "")
-
-
-def _backbones(agreement: Mapping[str, float], weights: Mapping[str, float]) -> pd.DataFrame:
-    rows = [(name, share, weights[name]) for name, share in agreement.items()]
-    table = pd.DataFrame(rows, columns=["backbone", "agreement", "weight"])
-    return table.sort_values("agreement", ascending=False, kind="stable", ignore_index=True)
-
-
-def _confusion(model: NoiseModel, is_given: np.ndarray, names: np.ndarray) -> pd.DataFrame:
-    """Each entry's binomial lower bound, less what the overall rate's lower bound allows."""
-    sizes, matrix = model.posterior[is_given].sum(axis=0)[:, None], model.matrix
-    hits, misses = sizes * matrix + 0.5, sizes * (1 - matrix) + 0.5
-    rate, noise = model.rate, matrix - np.eye(len(matrix))
-    shift = (rate.low / rate.value - 1) * noise
-    below = np.hypot(matrix - special.betaincinv(hits, misses, 0.025), shift)
-    is_right = np.eye(len(matrix), dtype=bool)
-    low = np.where(is_right, 0, (matrix - below).clip(0))
-    columns = {"share": matrix, "low": low, "high": 1 - np.diag(low.sum(axis=1))}
-    index = pd.MultiIndex.from_product([names, names], names=["true_label", "given_label"])
-    table = pd.DataFrame({name: x.ravel() for name, x in columns.items()}, index).reset_index()
-    return table if model.has_learned else table[:0]
+    return np.array([*dataset.names, ""], object)
 
 
 def sentences(found: Audit) -> list[str]:
+    """The findings in words."""
+    checked = _checked(found) if len(found.verdicts) else []
     if not found.has_learned:
         nothing = (
-            "The audit has learned nothing: it predicts these labels no better than"
-            " chance. It names no suspects and gives no noise rate or advice. The labels may"
-            " be random, too few, or unrelated to this graph."
+            "The audit has learned nothing: it predicts these labels no better than chance. It"
+            " names no suspects and gives no advice, and only random checks can tell the noise"
+            " rate. The labels may be random, too few, or unrelated to this graph."
         )
-        return [*found.remarks, nothing]
-    rate, best = found.noise_rate, found.backbones.iloc[0]
-    estimate = (
-        f"Estimated noise rate: at least {rate.low:.1%} (95% bound). Errors that the graph shows"
-        f" come to about {rate.value:.1%}. Errors that follow the features, such as a language"
-        " model's or a rule's, cannot be seen from the labels alone, so the rate may be far higher."
-    )
-    count, judged = found.suspects["flagged"].sum(), found.suspects["score"].count()
-    flagged = f"Flagged: {count:,} of {judged:,} labels."
-    if found.is_lopsided and count:
-        each = found.suspects.groupby("given_label")["flagged"].agg(["sum", "size"]).head(10)
-        parts = (f"{x:,} of {size:,} labelled {name!r}" for name, x, size in each.itertuples())
-        flagged += f" That is {', '.join(parts)}."
-    if not rate.low:
-        flagged += " None is shown to be wrong: take the ranking as an order in which to check."
+        return [*found.remarks, nothing, *checked, *([_rate(found)] if checked else [])]
+    best = found.backbones.iloc[0]
     return [
         *found.remarks,
-        flagged,
-        estimate,
+        _flagged(found),
+        *checked,
+        _rate(found),
+        *([_sources(found.sources)] if len(found.sources) else []),
         f"The backbone that suits this graph best is {best['backbone']!r}. Without seeing a node's"
         f" label, it agrees with {best['agreement']:.1%} of them"
         f"{', on average over the classes' if found.is_lopsided else ''}.",
         *([_advice(found.advice, found.curve_backbone)] if found.advice else []),
+        _next(found),
     ]
+
+
+def _percent(share: Estimate) -> str:
+    return "{:.1%} (95% interval from {:.1%} to {:.1%})".format(*share)
+
+
+def _flagged(found: Audit) -> str:
+    count, judged = found.suspects["flagged"].sum(), found.suspects["score"].count()
+    text = f"Flagged: {count:,} of {judged:,} labels."
+    if found.is_lopsided and count:
+        each = found.suspects.groupby("given_label")["flagged"].agg(["sum", "size"]).head(10)
+        parts = (f"{x:,} of {size:,} labelled {name!r}" for name, x, size in each.itertuples())
+        text += f" That is {', '.join(parts)}."
+    if not found.noise_rate.low:
+        text += " None is shown to be wrong: take the ranking as an order in which to check."
+    return text
+
+
+def _checked(found: Audit) -> list[str]:
+    checks = found.verdicts[found.verdicts["given_label"] != ""]
+    labels = found.predictions[found.predictions["given_label"] != ""]
+    wrong = (checks["verdict"] != checks["given_label"]).sum()
+    changed = (labels["corrected_label"] != labels["given_label"]).sum()
+    text = (
+        f"Checked: {len(checks):,} labels, {(checks['chosen'] == RANDOM).sum():,} of them at"
+        f" random. {wrong:,} were wrong, and {changed - wrong:,} more are corrected by the model."
+    )
+    if found.corrected_accuracy is not None:
+        text += f" Of the corrected labels, {_percent(found.corrected_accuracy)} are right."
+    return [text]
+
+
+def _rate(found: Audit) -> str:
+    rate = found.noise_rate
+    if found.corrected_accuracy is not None:
+        return f"Estimated noise rate: {_percent(rate)}."
+    if len(found.verdicts):
+        return (
+            f"Estimated noise rate: at least {rate.low:.1%}. No verdict is marked as chosen at"
+            " random, so nothing bounds it from above."
+        )
+    return (
+        f"Estimated noise rate: at least {rate.low:.1%} (95% bound). Errors that the graph shows"
+        f" come to about {rate.value:.1%}. Errors that follow the features, such as a language"
+        " model's or a rule's, cannot be seen from the labels alone, so the rate may be far higher."
+    )
+
+
+def _sources(sources: pd.DataFrame) -> str:
+    parts = (f"{x.source!r} {x.accuracy:.0%}" for x in sources.head(10).itertuples())
+    caveat = " Errors that they share are not counted, until labels are checked at random."
+    is_unbounded = (sources["high"] - sources["low"] == 1).all()
+    return f"The sources' accuracy: {', '.join(parts)}.{caveat if is_unbounded else ''}"
+
+
+def _next(found: Audit) -> str:
+    size, outlook = len(found.review), found.outlook
+    if outlook is None:
+        return "Every label has been checked."
+    if found.corrected_accuracy is None:
+        return (
+            f"Next: check the {size:,} labels of the review sheet, and pass back your verdicts."
+            " They bound the noise rate, and teach the audit how these labels err."
+        )
+    return (
+        f"{'You can stop' if outlook.can_stop else 'Next: check another batch'}. {size:,} more"
+        f" checks would find about {outlook.found:.0f} wrong labels, mend about"
+        f" {outlook.removed:.0f} of the corrected ones, and narrow the rate's interval to"
+        f" {100 * outlook.width:.0f} points."
+    )
 
 
 def _advice(advice: Advice, backbone: str | None) -> str:

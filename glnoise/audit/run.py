@@ -1,81 +1,184 @@
-"""A whole audit, from a graph to its findings and their files."""
+"""A whole audit, from a graph and its verdicts to the findings and their files."""
 
+import copy
 import dataclasses
+import functools
+import operator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from glnoise import inputs, runtime
-from glnoise.audit import noise_model, report
+from glnoise.audit import folder, noise_model, votes
 from glnoise.audit.advice import Costs, Curve
+from glnoise.audit.backbones import read_probabilities
+from glnoise.audit.belief import believe, places_in, unjudged
+from glnoise.audit.checks import Verdicts, as_list, read_checks
 from glnoise.audit.detectors import DETECTORS, Case, Workspace
-from glnoise.audit.findings import Audit, class_names, gather
+from glnoise.audit.findings import Audit, class_names
+from glnoise.audit.tables import Tables
 from glnoise.data import Dataset
-from glnoise.data.given import check_labels
 from glnoise.errors import UserError, check_seed, choose
 from glnoise.inputs.columns import listing
+from glnoise.inputs.node_tables import TableLike
+from glnoise.inputs.sources import Sources, relabelled
 
 FEWEST_LABELS = 5
-MOST_CLASSES = 200
+MOST_CLASSES, MOST_SOURCES, LARGEST_BATCH = 200, 200, 2000
 _BYTES_A_NODE, _BYTES_A_CLASS = 30_000, 400
+_COPIES = "{:,} nodes have the same features as another. Such copies are held out together."
+_FIXED = "{:,} labels were since changed to their verdicts. They are audited as they were given."
 
 
-@runtime.usual_numerics()
-def audit(
-    graph: Dataset | str | Path,
-    *,
-    labels: ArrayLike | None = None,
-    detector: str = "stacked",
-    costs: Costs | None = None,
-    seed: int = 0,
-    out: str | Path | None = None,
-) -> Audit:
-    """Ranks a graph's labels by how likely they are to be wrong, and predicts every node.
+class Auditor:
+    """A graph and its labels. What needs no verdict is computed once, for all batches.
 
     Args:
       graph: A dataset, its name, or the path of your own.
-      labels: `[N]` class numbers, -1 where unknown, to audit in place of the graph's own.
-      detector: What ranks and flags the labels: one of `DETECTORS`.
-      costs: With them, it also advises whether to check labels or to buy more.
-      seed: Decides the folds and the resamples.
-      out: A folder for `suspects.csv`, `predictions.csv` and `report.html`.
+      labels: Labels to audit in place of the graph's own, as `inputs.read_sources` takes them: a
+        table with a column for each source, `[N]` class numbers, or `gpt35` on Cora.
+      backbones: By name, your own models' out-of-fold probabilities: `[N, C]`, or a table with the
+        nodes' ids and `p_<class>` for each class.
+      detector: What ranks and flags the labels until there are verdicts: one of `DETECTORS`.
+      seed: Decides the folds, the random checks and the resamples.
+      unlabelled: Texts in a table of labels that mean none.
+      encoding: That of the text files, and `delimiter` their separator, where it is not obvious.
     """
-    detect = choose("detector", detector, DETECTORS)
-    check_seed(seed)
-    if out is not None:
-        report.claim(Path(out).expanduser())
-    dataset = inputs.load(graph)
-    if labels is not None:
-        if len(rows := check_labels(labels, dataset)) != 1:
-            raise UserError(f"An audit takes one row of labels, not {len(rows)}.")
-        dataset = dataclasses.replace(dataset, labels=rows[0], public_split=None)
 
-    sizes = np.bincount(dataset.labels[dataset.labels >= 0], minlength=dataset.num_classes)
-    is_small = (sizes > 0) & (sizes < FEWEST_LABELS)
-    judged = np.flatnonzero(sizes >= FEWEST_LABELS)
-    can_judge = len(judged) > 1
-    judged = judged if can_judge else np.flatnonzero(sizes)
-    _check_size(dataset, len(judged))
-    numbers = np.where(np.isin(dataset.labels, judged), np.searchsorted(judged, dataset.labels), -1)
-    case = Case(Workspace(dataset, len(judged)), numbers.astype(np.int32), seed)
-    model = case.model if can_judge else noise_model.uninformed(case.labels, len(judged))
-    found = gather(dataset, judged, case, model, detect(case) if model.has_learned else None)
-    if is_small.any():
-        nodes = found.predictions["node"][np.isin(dataset.labels, np.flatnonzero(is_small))]
-        remark = (
+    def __init__(
+        self,
+        graph: Dataset | str | Path,
+        *,
+        labels: Sources | TableLike | ArrayLike | None = None,
+        backbones: Mapping[str, TableLike | ArrayLike] | None = None,
+        detector: str = "stacked",
+        seed: int = 0,
+        unlabelled: Collection[str] | None = None,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+    ) -> None:
+        self._detect = choose("detector", detector, DETECTORS)
+        check_seed(seed)
+        self._settings: dict[str, Any] = {"detector": detector, "seed": int(seed)}
+        reading = {"encoding": encoding, "delimiter": delimiter}
+        dataset = inputs.load(graph, needs_labels=labels is None)
+        self._sources = Sources(("label",), dataset.labels[None], dataset.names)
+        if labels is not None:
+            self._sources = inputs.read_sources(labels, dataset, unlabelled=unlabelled, **reading)
+            dataset = with_sources(dataset, self._sources)
+        self.dataset = dataset
+        self._backbones = {
+            f"{name} (own)": read_probabilities(name, own, dataset, **reading)
+            for name, own in (backbones or {}).items()
+        }
+        self._workspace = functools.cache(functools.partial(Workspace, dataset))
+        self._case: Case | None = None
+
+    def on(self, labels: ArrayLike, seed: int | None = None) -> "Auditor":
+        """For other `[N]` class numbers on this graph, with all that needs no label kept."""
+        other = copy.copy(self)
+        other._sources, other._case = inputs.read_sources(labels, self.dataset), None
+        other.dataset = dataclasses.replace(self.dataset, labels=other._sources.labels[0])
+        if seed is not None:
+            check_seed(seed)
+            other._settings = self._settings | {"seed": int(seed)}
+        return other
+
+    @runtime.usual_numerics()
+    def audit(
+        self,
+        verdicts: Verdicts | None = None,
+        *,
+        batch: int = 50,
+        costs: Costs | None = None,
+        out: str | Path | None = None,
+    ) -> Audit:
+        """The findings, given all verdicts so far.
+
+        Args:
+          verdicts: Review sheets with the right class in `verdict`, or any table `node,verdict`, as
+            DataFrames or files. Those that `out` has kept count too.
+          batch: How many labels the next sheet has.
+          costs: With them, it also advises whether to check labels or to buy more.
+          out: A folder for `review.csv`, `suspects.csv`, `predictions.csv` and `report.html`.
+        """
+        if not 1 <= operator.index(batch) <= LARGEST_BATCH:
+            raise UserError(f"A `batch` has from 1 to {LARGEST_BATCH:,} labels, not {batch:,}.")
+        sheets, dataset = as_list(verdicts), self.dataset
+        target = None if out is None else folder.Folder(Path(out).expanduser(), dataset, sheets)
+        checks = read_checks([*(target.kept_sheets() if target else ()), *sheets], dataset)
+        labels = checks.before_fixes(dataset.labels)
+        remarks = [_FIXED.format(count)] if (count := (labels != dataset.labels).sum()) else []
+        dataset = relabelled(dataset, labels, dataset.names) if count else dataset
+        sources = self._sources.labels if len(self._sources.names) > 1 else labels[None]
+
+        sizes = np.bincount(labels[labels >= 0], minlength=dataset.num_classes)
+        can_judge = (sizes >= FEWEST_LABELS).sum() > 1
+        judged = np.flatnonzero(sizes >= (FEWEST_LABELS if can_judge else 1))
+        case = self._case_of(labels, judged)
+        model = case.model if can_judge else noise_model.uninformed(case.labels, len(judged))
+        belief, ranking = unjudged(labels), None
+        if model.has_learned:
+            belief = believe(case, judged, labels, sources, checks)
+            # The belief is the default's ranking, with all that the sources and verdicts add.
+            if self._detect is not DETECTORS["stacked"] and not checks.is_checked.any():
+                ranking = self._detect(case)
+        tables = Tables(dataset, judged, case, model, belief, checks)
+        remarks += _remarks(dataset, sizes, case)
+        found = tables.gather(ranking, self._sources, batch, remarks)
+        if costs is not None and model.has_learned:
+            curve = Curve(case, tables.checked_model())
+            found = found.with_advice(curve, curve.advise(costs, int((labels < 0).sum())))
+        if target is not None:
+            target.write(found, self._settings | {"costs": costs and vars(costs)})
+        return found
+
+    def _case_of(self, labels: np.ndarray, judged: np.ndarray) -> Case:
+        numbers = places_in(judged, labels)
+        if self._case is None or not np.array_equal(self._case.labels, numbers):
+            _check_size(self.dataset, len(judged))
+            own = {name: p[:, judged] for name, p in self._backbones.items()}
+            self._case = Case(self._workspace(len(judged)), numbers, self._settings["seed"], own)
+        return self._case
+
+
+def audit(
+    graph: Dataset | str | Path,
+    *,
+    verdicts: Verdicts | None = None,
+    batch: int = 50,
+    costs: Costs | None = None,
+    out: str | Path | None = None,
+    **options: Any,
+) -> Audit:
+    """Ranks a graph's labels by how likely they are to be wrong, and corrects them.
+
+    It is `Auditor(graph, **options).audit(...)`. The options are `labels`, `detector`, `seed` and
+    others. Keep an `Auditor` to take in one batch after another quickly.
+    """
+    return Auditor(graph, **options).audit(verdicts, batch=batch, costs=costs, out=out)
+
+
+def with_sources(dataset: Dataset, sources: Sources) -> Dataset:
+    """The dataset with the sources' vote for its labels."""
+    if len(sources.names) > MOST_SOURCES:
+        raise UserError(f"There may be {MOST_SOURCES} sources, not {len(sources.names):,}.")
+    vote = votes.majority(sources.labels, len(sources.class_names))
+    return relabelled(dataset, vote, sources.class_names)
+
+
+def _remarks(dataset: Dataset, sizes: np.ndarray, case: Case) -> Iterator[str]:
+    if count := case.workspace.copies.total:
+        yield _COPIES.format(count)
+    if len(small := np.flatnonzero((sizes > 0) & (sizes < FEWEST_LABELS))):
+        yield (
             f"Classes with under {FEWEST_LABELS} labels can be neither judged nor suggested:"
-            f" {listing(class_names(dataset)[:-1][is_small])}. Check them by hand, on the nodes"
-            f" {listing(nodes)}."
+            f" {listing(class_names(dataset)[small])}. Check them by hand, on the nodes"
+            f" {listing(dataset.node_names[np.isin(dataset.labels, small)])}."
         )
-        found = dataclasses.replace(found, remarks=(*found.remarks, remark))
-    if costs is not None and model.has_learned:
-        curve = Curve(case)
-        found = found.with_advice(curve, curve.advise(costs, int((dataset.labels < 0).sum())))
-    if out is not None:
-        settings = {"detector": detector, "seed": int(seed), "costs": costs and vars(costs)}
-        report.write(found, Path(out).expanduser(), settings)
-    return found
 
 
 def _check_size(dataset: Dataset, classes: int) -> None:

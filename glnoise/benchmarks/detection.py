@@ -1,33 +1,68 @@
-"""How well each detector finds injected errors, side by side on the same draws."""
+"""How well each detector finds known errors, side by side on the same draws."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from glnoise import noise
-from glnoise.audit.detectors import DETECTORS, Case, Verdict, Workspace
-from glnoise.data import Dataset
+from glnoise.audit.detectors import DETECTORS, Case, Ranking, Workspace
+from glnoise.data import Dataset, normalise_features
 from glnoise.errors import UserError, choose
+from glnoise.graph.propagation import normalised_adjacency
+from glnoise.inputs.sources import Sources
 from glnoise.training.metrics import average_precision
 
 NOISES = {"uniform": noise.uniform, "pair": noise.pair}
 
 
-def cleanlab(case: Case) -> Verdict:
-    """cleanlab's defaults, on the five-fold GCN's probabilities."""
+class Draw(NamedTuple):
+    """One set of given labels, `int32[N]`, and where it came from."""
+
+    noise: str
+    rate: float
+    run: int
+    labels: np.ndarray
+
+    def identity(self, dataset: Dataset) -> dict[str, Any]:
+        return {"dataset": dataset.name, "noise": self.noise, "rate": self.rate, "run": self.run}
+
+
+def cleanlab(case: Case, probabilities: np.ndarray | None = None) -> Ranking:
+    """cleanlab's defaults, on the five-fold GCN's probabilities unless others are given."""
     try:
         from cleanlab import filter as filters
         from cleanlab import rank
     except ImportError as error:
-        raise UserError('cleanlab is not installed: pip install "glnoise[peers]".') from error
-    inputs = case.given, case.out_of_fold
+        raise UserError("cleanlab is not installed: pip install cleanlab") from error
+    inputs = case.given, case.out_of_fold if probabilities is None else probabilities
     scores = 1 - rank.get_label_quality_scores(*inputs)
-    return Verdict(scores, filters.find_label_issues(*inputs, n_jobs=1))
+    return Ranking(scores, filters.find_label_issues(*inputs, n_jobs=1))
+
+
+def cleanlab_logistic(case: Case) -> Ranking:
+    """The same on a class-balanced logistic regression on Â²X, with rows of X that sum to one."""
+    dataset = normalise_features(case.workspace.dataset)
+    matrix = normalised_adjacency(dataset.adjacency)
+    rows = (matrix @ (matrix @ dataset.features))[case.is_given]
+    model = LogisticRegression(class_weight="balanced", max_iter=300)
+    folds = StratifiedKFold(shuffle=True, random_state=case.seed)
+    return cleanlab(
+        case, cross_val_predict(model, rows, case.given, cv=folds, method="predict_proba")
+    )
+
+
+METHODS: dict[str, Callable[[Case], Ranking]] = {
+    **DETECTORS,
+    "cleanlab": cleanlab,
+    "cleanlab_logistic": cleanlab_logistic,
+}
 
 
 def noisy_labels(
@@ -43,33 +78,38 @@ def labelling_order(dataset: Dataset, run: int) -> np.ndarray:
     return np.random.default_rng([1, run]).permutation(np.flatnonzero(dataset.labels >= 0))
 
 
-def measure(
+def draws(
     dataset: Dataset,
-    names: Sequence[str],
     conditions: Sequence[tuple[str, float]],
+    real: Sequence[Sources],
     runs: int,
     share: float,
-) -> Iterator[dict[str, Any]]:
-    """A row for each draw and detector. `share` of the nodes are labelled."""
-    table = {**DETECTORS, "cleanlab": cleanlab}
-    detectors = {name.lower(): choose("detector", name, table) for name in names}
-    workspace = Workspace(dataset, dataset.num_classes)
+) -> Iterator[Draw]:
+    """Injected noise on `share` of the nodes, and then each real source on all that it labels."""
     distinct = dict.fromkeys((kind if rate else "clean", rate) for kind, rate in conditions)
     for (kind, rate), run in itertools.product(distinct, range(runs)):
         order = labelling_order(dataset, run)
         mask = np.isin(np.arange(dataset.num_nodes), order[: int(share * len(order))])
         labels = noisy_labels(dataset, kind, rate, run, mask) if rate else dataset.labels
-        case = Case(workspace, np.where(mask, labels, -1), run)
-        is_wrong = case.given != dataset.labels[mask]
+        yield Draw(kind, rate, run, np.where(mask, labels, -1))
+    for sources in real:
+        for name, labels in zip(sources.names, sources.labels, strict=True):
+            known = np.where(dataset.labels >= 0, labels, -1)
+            yield from (Draw(name, 0.0, run, known) for run in range(runs))
+
+
+def measure(
+    dataset: Dataset, names: Sequence[str], given: Iterable[Draw]
+) -> Iterator[dict[str, Any]]:
+    """A row for each draw and detector."""
+    detectors = {name.lower(): choose("detector", name, METHODS) for name in names}
+    workspace = Workspace(dataset, dataset.num_classes)
+    for draw in given:
+        case = Case(workspace, draw.labels, draw.run)
+        is_wrong = case.given != dataset.labels[case.is_given]
         for name, detector in detectors.items():
             scores, flagged = detector(case)
-            row = {
-                "dataset": dataset.name,
-                "noise": kind,
-                "rate": rate,
-                "detector": name,
-                "run": run,
-            }
+            row = draw.identity(dataset) | {"detector": name}
             row |= {"labels": len(scores), "flagged": flagged.sum()}
             if is_wrong.any():
                 row["ap"] = _average_precision(scores, is_wrong)

@@ -14,7 +14,7 @@ from glnoise.cli import interrupts
 from glnoise.errors import UserError, choose
 
 SCRIPTS = {
-    "audit": "find the wrong labels in your own graph",
+    "audit": "find the wrong labels in your own graph, check a few, and correct the rest",
     "fit": "train a model on your own graph, and save it",
     "predict": "predict new nodes by a saved model",
     "curves": "learning curves under label noise",
@@ -25,7 +25,7 @@ SCRIPTS = {
     "pseudo_labels": "Cautious Pseudo Labeling round any model",
     "tune": "search settings, with the same budget for every method",
     "report": "write the tables and figures of a results folder again",
-    "audit_trials": "try the audit on injected errors",
+    "audit_trials": "try the audit on errors that are known",
     "speed": "time glnoise beside PyTorch Geometric",
     "scaling": "measure time and memory on growing graphs",
 }

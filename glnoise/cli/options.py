@@ -7,11 +7,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from absl import flags
 
 from glnoise import data, inputs, reports, runtime, sweeps
+from glnoise.audit.votes import majority
+from glnoise.data.given import read_array
+from glnoise.data.real_labels import GPT35
 from glnoise.errors import UserError, choose
 from glnoise.inputs.files import is_path
+from glnoise.inputs.sources import Sources, is_array
 from glnoise.noise import NOISES
 from glnoise.problems.base import BaseProtocol
 from glnoise.problems.grid import CLEAN, GIVEN
@@ -34,6 +39,10 @@ _OWN_GRAPH = {
     "encoding": "That of your text files, such as cp1251. Default: UTF-8, UTF-16 or Windows-1252.",
     "delimiter": "Their separator, where it is not obvious: one character, tab or space.",
 }
+
+
+_OF_ANY_TABLE = "unlabelled", "encoding", "delimiter"
+_LABELS = "a table of node and label, or with a column for each source; or a .npy of class numbers,"
 
 
 def define_name_flags(more: str = "") -> None:
@@ -61,7 +70,10 @@ def datasets(**reading: Any) -> list[data.Dataset]:
     named = [*_OWN_GRAPH, "unlabelled", "ignore_columns", "directed"]
     own = {flag: FLAGS[flag].value for flag in named if _is_set(flag)}
     sources: list[Any] = FLAGS.dataset if FLAGS["dataset"].present or not own else [None]
-    if own and (len(sources) != 1 or not (sources[0] is None or is_path(sources[0]))):
+    is_own = len(sources) == 1 and (sources[0] is None or is_path(sources[0]))
+    if not is_own and _is_set("labels"):
+        own = {flag: value for flag, value in own.items() if flag not in _OF_ANY_TABLE}
+    if own and not is_own:
         raise UserError(f"--{next(iter(own))} is for your own graph: --dataset must be its folder.")
     found = [
         inputs.read(x, **reading | own) if own or is_path(x) else inputs.load(x, FLAGS.data_dir)
@@ -71,6 +83,42 @@ def datasets(**reading: Any) -> list[data.Dataset]:
         if dataset.notes:
             print(*map(printable, dataset.notes), "", sep="\n", flush=True)
     return found
+
+
+def define_label_flags() -> None:
+    """For a script that takes one set of labels, and verdicts on them."""
+    flags.DEFINE_string("labels", None, f"In place of the graph's own: {_LABELS} -1 for none.")
+    flags.DEFINE_enum(
+        "noise", None, [GPT35], "Cora's real labels from GPT-3.5, in place of its own."
+    )
+    flags.DEFINE_multi_string("verdicts", [], "Review sheets that are filled in, or node,verdict.")
+
+
+def labelled_graph() -> tuple[data.Dataset, Sources | None]:
+    """The one graph that the flags name, and any labels that are to replace its own."""
+    if len(FLAGS.dataset) != 1:
+        raise UserError("Name one graph.")
+    if FLAGS.labels and FLAGS.noise:
+        raise UserError("Give --labels or --noise, not both.")
+    [dataset] = datasets(needs_labels=not FLAGS.labels)
+    labels = FLAGS.labels or FLAGS.noise
+    return dataset, _sources(labels, dataset) if labels else None
+
+
+def _sources(labels: str, dataset: data.Dataset) -> Sources:
+    reading = {name: FLAGS[name].value for name in _OF_ANY_TABLE}
+    return inputs.read_sources(labels, dataset, **reading)
+
+
+def _given_labels(graphs: Sequence[data.Dataset]) -> np.ndarray | None:
+    """Those of `--labels`. Several sources give their vote."""
+    if not FLAGS.labels:
+        return None
+    if is_array(FLAGS.labels):
+        return read_array(FLAGS.labels)
+    if len(graphs) != 1:
+        raise UserError("A table of labels is for one graph.")
+    return majority(_sources(FLAGS.labels, graphs[0]).labels, graphs[0].num_classes)
 
 
 def define_device_flags() -> None:
@@ -111,11 +159,9 @@ def define_sweep_flags(methods: Sequence[str], noise: Sequence[str], rates: str 
     flags.DEFINE_list(
         "methods", ",".join(methods), "Models (gcn), methods (sce) or both (sce:gat)."
     )
-    flags.DEFINE_list("noise", ",".join(noise), f"Any of {', '.join([CLEAN, *NOISES])}.")
+    flags.DEFINE_list("noise", ",".join(noise), f"Any of {', '.join([CLEAN, *NOISES, GPT35])}.")
     flags.DEFINE_list("rates", rates, "Noise rates, as fractions.")
-    flags.DEFINE_string(
-        "labels", None, "A .npy of given labels, (N,) or (runs, N), in place of noise."
-    )
+    flags.DEFINE_string("labels", None, f"In place of noise: {_LABELS} (N,) or (runs, N).")
     define_run_flags()
     flags.DEFINE_string("settings", None, "A settings file, as `tune` writes it.")
     define_plugin_flag()
@@ -215,8 +261,8 @@ def plan(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **rep
         label_rates=shares[0] if shares else None,
         **repeats,
     )
-    labels = sweeps.read_labels(FLAGS.labels) if FLAGS.labels else None
     graphs = datasets()
+    labels = _given_labels(graphs)
     sweep = sweeps.Sweep(
         graphs,
         protocol,

@@ -5,6 +5,7 @@ from glnoise.data.catalogue import ALIASES, NAMES, canonical_name, load
 from glnoise.data.csbm import generate
 from glnoise.data.dataset import Dataset
 from glnoise.data.download import DownloadError
+from glnoise.data.real_labels import gpt35
 from glnoise.data.splits import Split
 from glnoise.data.transforms import (
     binarise_features,
@@ -25,6 +26,7 @@ __all__ = [
     "drop_small_classes",
     "edge_homophily",
     "generate",
+    "gpt35",
     "largest_component",
     "load",
     "normalise_features",

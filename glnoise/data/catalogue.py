@@ -91,8 +91,8 @@ def load(name: str, data_dir: str | os.PathLike[str] | None = None) -> Dataset:
     """
     if name.partition(":")[0].strip().lower() == csbm.NAME:
         return csbm.from_name(name)
-    dataset = _read(canonical_name(name), data_folder(data_dir))
-    return dataclasses.replace(dataset, is_published=True)
+    dataset = _read(canonical_name(name), folder := data_folder(data_dir))
+    return dataclasses.replace(dataset, is_published=True, folder=folder)
 
 
 def _read(name: str, folder: Path) -> Dataset:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import jraph
 import numpy as np
@@ -45,6 +46,7 @@ class Dataset:
       records: The edges as a user's source listed them, if they have a direction or numbers.
       schema: How the features were made from a user's columns.
       source: Those columns, from which a saved model makes its own features.
+      folder: The data folder of a published graph, which also keeps other labels for it.
     """
 
     name: str
@@ -61,6 +63,7 @@ class Dataset:
     records: EdgeRecords | None = None
     schema: tuple | None = dataclasses.field(default=None, repr=False, metadata=_INCIDENTAL)
     source: tuple | None = dataclasses.field(default=None, repr=False, metadata=_INCIDENTAL)
+    folder: Path | None = dataclasses.field(default=None, repr=False, metadata=_INCIDENTAL)
 
     def __post_init__(self) -> None:
         store = functools.partial(object.__setattr__, self)
@@ -141,6 +144,11 @@ class Dataset:
         if self.ids is not None:
             return self.ids
         return np.arange(self.num_nodes).astype(str).astype(object)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The class names or, without them, the classes' numbers as text."""
+        return self.class_names or tuple(map(str, range(self.num_classes)))
 
     @functools.cached_property
     def weighted(self) -> scipy.sparse.csr_array:

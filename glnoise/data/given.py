@@ -1,5 +1,6 @@
 """Labels that a user gives in place of a dataset's own."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,13 @@ from glnoise.data.dataset import Dataset
 from glnoise.errors import UserError
 
 
-def read_labels(path: str | Path) -> np.ndarray:
-    """Reads given labels from a `.npy` file. Nothing in it is unpickled."""
+def read_array(path: str | os.PathLike[str]) -> np.ndarray:
+    """Reads a `.npy` file. Nothing in it is unpickled."""
     try:
         with Path(path).open("rb") as file:
             return np.lib.format.read_array(file, allow_pickle=False)
     except (OSError, ValueError) as error:
-        raise UserError(f"Cannot read {path} as labels saved by numpy.save: {error}.") from error
+        raise UserError(f"Cannot read {path} as an array saved by numpy.save: {error}.") from error
 
 
 def check_labels(labels: ArrayLike, dataset: Dataset) -> np.ndarray:

@@ -5,17 +5,20 @@ HOST = "https://raw.githubusercontent.com"
 
 # Each folder comes from one commit of one repository.
 _COMMITS = {
+    "alignment": "neo4j/graph-data-science-client/aafe07f527a439ee4371601718a8aeffbda156f7",
     "feather": "benedekrozemberczki/FEATHER/045db7963fb367eb9aed6439ceea96320e8ac7cc",
     "gnn-benchmark": "shchur/gnn-benchmark/1e72912a0810cdf27ae54fd589a3b43358a2b161",
     "graphdata": "EdisonLeeeee/GraphData/f8022c26b917346f2a461ffec0ec5ae24b36de68",
     "heterophilous": "yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318",
     "musae": "benedekrozemberczki/MUSAE/5f901232957b6c9985d750aac48cda39a4b24285",
     "planetoid": "kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3",
+    "tape": "XiaoxinHe/TAPE/26f1e43b6aa9de39a8f68ab79d1f2b607d8baf01",
     "wikics": "pmernyei/wiki-cs-dataset/f5207315d649377f936edb66d7d93f5342f01d81",
 }
 
 # A file's folder within its repository, where that is not `data`.
 _REMOTE_FOLDERS = {
+    "alignment": "src/graphdatascience/resources/cora",
     "feather/lastfm_asia_edges.csv": "new_node_level_dataset/edges",
     "feather/lastfm_asia_features.json": "new_node_level_dataset/features",
     "feather/lastfm_asia_target.csv": "new_node_level_dataset/target",
@@ -24,11 +27,13 @@ _REMOTE_FOLDERS = {
     "musae/PTBR.json": "input/features",
     "musae/PTBR_edges.csv": "input/edges",
     "musae/PTBR_target.csv": "input/target",
+    "tape": "gpt_preds",
     "wikics": "dataset",
 }
 
 # None where no checksum is known. No pickle is ever opened from such a file.
 CHECKSUMS: dict[str, str | None] = {
+    "alignment/cora_nodes.parquet.gzip": "c54c0625af98570287dcb25e9f29e0b229948352a8de1dbf202fa39f36bfe591",
     "feather/lastfm_asia_edges.csv": "548eacff61bff564ab5007831fa4a7a30e1a3956075ffd24e43310ed33555842",
     "feather/lastfm_asia_features.json": None,
     "feather/lastfm_asia_target.csv": "91f19215f6eca8321feec038bd32900cf13fd4f7e041a9976cf202807c72ac16",
@@ -83,6 +88,7 @@ CHECKSUMS: dict[str, str | None] = {
     "planetoid/ind.pubmed.ty": "ee2e0d4819d9fbcc403689c3bf2e49face401b605932f093bc58ab6461130fdd",
     "planetoid/ind.pubmed.x": "fbe9cb5c47200d1b7769a26e579be3b7130b556831f9d850e77c4c74f2599b33",
     "planetoid/ind.pubmed.y": "e6c807633307a07ed659249006536a147c7999c797f11a2560752990181b41b3",
+    "tape/cora.csv": "25e630adc28842ba0e063aedd5aa9de85ac93e4ed748515cfa943c4381054947",
     "wikics/data.json": None,
 }
 

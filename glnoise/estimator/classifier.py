@@ -11,6 +11,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from glnoise import inputs, runtime
+from glnoise.audit.checks import Verdicts, as_list
+from glnoise.audit.run import audit, with_sources
 from glnoise.data import Dataset
 from glnoise.errors import UserError, check_seed
 from glnoise.estimator import files
@@ -19,6 +21,7 @@ from glnoise.estimator.origin import Origin
 from glnoise.features.fitted import Estimates
 from glnoise.inputs.files import is_path
 from glnoise.inputs.labels import classes as typed_classes
+from glnoise.inputs.sources import Sources
 from glnoise.inputs.tables import as_text
 from glnoise.methods import Settings
 from glnoise.problems.candidates import Candidate
@@ -40,6 +43,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     Attributes:
       classes_: The classes, in the order of `predict_proba`'s columns.
       n_features_in_: How many features the columns were made into.
+      n_labels_: How many labels `fit` learned from.
       reading_: The arguments with which `inputs` reads a graph for it, which needs no labels.
     """
 
@@ -53,14 +57,34 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.method, self.settings, self.seed, self.plugins = method, settings, seed, plugins
 
     @runtime.usual_numerics()
-    def fit(self, graph: Graph, y: Iterable[object] | None = None) -> "Classifier":
-        """`y` replaces the graph's own labels: one for each node, with None, NaN or -1 for none."""
+    def fit(
+        self, graph: Graph, y: Iterable[object] | None = None, *, verdicts: Verdicts | None = None
+    ) -> "Classifier":
+        """Learns from the graph's labels, or from others.
+
+        Args:
+          graph: The graph.
+          y: Replaces its labels: one for each node, with None, NaN or -1 for none. Or a table with
+            the nodes' ids and a column for each source.
+          verdicts: Review sheets, as the audit takes them. With them, or with several sources, it
+            learns from the audit's corrected labels.
+        """
         check_seed(self.seed)
-        candidate, dataset = self._candidate(self.settings or {}), _dataset(graph)
-        labels, classes = _labels(dataset, y)
-        if y is not None:
+        candidate = self._candidate(self.settings or {})
+        dataset = _dataset(graph, needs_labels=y is None)
+        if is_table := isinstance(y, pd.DataFrame | Sources):
+            sources = inputs.read_sources(y, dataset)
+            dataset = with_sources(dataset, sources)
+        labels, classes = _labels(dataset, None if is_table else y)
+        if not is_table:
+            sources = Sources(("label",), labels[None], tuple(as_text(classes)))
+        if y is not None and not is_table:
             # Refuses what no reader would take for classes.
             typed_classes(as_text(classes)[labels[labels >= 0]], "The labels", unlabelled=())
+            dataset = with_sources(dataset, sources)
+        if as_list(verdicts) or len(sources.names) > 1:
+            labels = _corrected(dataset, sources, verdicts, self.seed)
+        self.n_labels_ = int((labels >= 0).sum())
         learner, estimates = Learner(candidate, len(classes)), Estimates()
         learned = learner.learn(learner.inputs(dataset, estimates), labels, self.seed)
         return self._holding(learner, classes, Origin.of(dataset), learned, estimates.kept)
@@ -132,6 +156,16 @@ def _dataset(graph: Graph, **reading: Any) -> Dataset:
     if isinstance(graph, str | Path) and is_path(graph):
         return inputs.read(graph, **reading)
     return inputs.load(graph)
+
+
+def _corrected(
+    dataset: Dataset, sources: Sources, verdicts: Verdicts | None, seed: int
+) -> np.ndarray:
+    """The audit's labels, for the nodes that have a label or a verdict."""
+    found = audit(dataset, labels=sources, verdicts=verdicts, seed=seed)
+    labels = pd.Index(sources.class_names).get_indexer(found.predictions["corrected_label"])
+    is_known = (dataset.labels >= 0) | found.predictions.index.isin(found.verdicts.index)
+    return np.where(is_known, labels, -1).astype(np.int32)
 
 
 def _labels(dataset: Dataset, y: Iterable[object] | None) -> tuple[np.ndarray, np.ndarray]:

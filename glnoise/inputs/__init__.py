@@ -7,5 +7,9 @@ from glnoise.inputs.assembly import from_matrices
 from glnoise.inputs.files import load, read
 from glnoise.inputs.frames import from_tables
 from glnoise.inputs.objects import from_geometric, from_networkx
+from glnoise.inputs.sources import read_sources
 
-__all__ = ["from_geometric", "from_matrices", "from_networkx", "from_tables", "load", "read"]
+__all__ = [
+    "from_geometric", "from_matrices", "from_networkx", "from_tables", "load", "read",
+    "read_sources",
+]  # fmt: skip

@@ -34,7 +34,8 @@ def parse(name: str, text: str, delimiter: str | None = None) -> Table:
     if separator == " ":
         text = re.sub(r'(?m)("[^"\n]*")|^[#%] .*|^ +| +$|(?<= ) +', r"\1", text)
     elif f'{separator} "' in text:
-        text = text.replace(f'{separator} "', f'{separator}"')
+        # The space before a quoted cell goes, and any within one stays.
+        text = re.sub(rf'(?<![^\n{re.escape(separator)}]) ?("[^"]*+(?:""[^"]*+)*+")', r"\1", text)
     # Titles and footers have widths of their own. Most rows are read in one pass, at the usual one.
     tail = text[max(text.rfind("\n", 0, max(len(text) - 10_000, 0)), 0) :]
     widths = collections.Counter(width for width, _ in _read(tail, separator, 1)[1].values())

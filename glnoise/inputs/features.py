@@ -94,6 +94,20 @@ class Source(NamedTuple):
             raise UserError(f"The model reads a matrix of {schema.width} features, not {width}.")
         return self._stacked(blocks, schema)
 
+    def leaking(self, schema: Schema, labels: np.ndarray, names: Sequence[str]) -> list[str]:
+        """The columns in use that `fit` would have left out, had it known these labels."""
+        used = {encoder.column for encoder in schema.encoders}
+        return [
+            column
+            for table, columns, nodes in self.parts
+            for column in columns
+            if column in used and _why_not(column, Cells(table, column), labels[nodes], names)
+        ]
+
+    def without(self, schema: Schema, columns: Collection[str]) -> Schema:
+        kept = [encoder for encoder in schema.encoders if encoder.column not in columns]
+        return Schema(kept, schema.width, () if kept or schema.width else self.ids.tolist())
+
     def _by_node(self, rows: scipy.sparse.csc_array, nodes: np.ndarray) -> scipy.sparse.csc_array:
         if np.array_equal(nodes, np.arange(len(self.ids))):
             return rows

@@ -38,13 +38,17 @@ def is_path(source: PathLike) -> bool:
     return bool(re.search(r"[/\\]|\.\w+$", source)) or Path(source).exists()
 
 
-def load(source: Dataset | PathLike, data_dir: PathLike | None = None) -> Dataset:
+def load(
+    source: Dataset | PathLike, data_dir: PathLike | None = None, *, needs_labels: bool = True
+) -> Dataset:
     """A dataset by its name, as `data.load` gives it, or by its path, as `read` does, or itself."""
     if isinstance(source, Dataset):
         return source
     if not isinstance(source, str | os.PathLike):
         raise UserError("Make the graph a Dataset first, with a function of `glnoise.inputs`.")
-    return read(source) if is_path(source) else data.load(str(source), data_dir)
+    if is_path(source):
+        return read(source, needs_labels=needs_labels)
+    return data.load(str(source), data_dir)
 
 
 def read(
@@ -61,6 +65,7 @@ def read(
     encoding: str | None = None,
     delimiter: str | None = None,
     like: Schema | None = None,
+    needs_labels: bool = True,
 ) -> Dataset:
     """Reads a graph from files. The arguments that are not listed are those of `from_tables`.
 
@@ -83,8 +88,8 @@ def read(
         if nodes or edges or features or id_column or (is_npz and (label_column or ignore_columns)):
             raise UserError(f"{folder.name} is a whole graph: name no other files or columns.")
         if is_npz:
-            return _opened(archives.read_graph, folder, **shared)
-        return _opened(archives.read_networkx, folder, **by_column)
+            return opened(archives.read_graph, folder, **shared)
+        return opened(archives.read_networkx, folder, **by_column)
     if folder is not None and not folder.is_dir():
         raise UserError(
             f"{path} is {'no folder or whole graph' if folder.exists() else 'not there'}. Give a"
@@ -93,7 +98,7 @@ def read(
     places = [folder, folder / "raw"] if folder else []
     raw = next((place for place in places if any(place.glob("node-label.csv*"))), None)
     if folder and raw and any(raw.glob("edge.csv*")) and not (nodes or edges or features):
-        return _opened(archives.read_ogb, raw, name=folder.resolve().name, **shared)
+        return opened(archives.read_ogb, raw, name=folder.resolve().name, **shared)
 
     nodes = nodes or _find(
         folder, "nodes", "nodes?|vertices|target|classes", (*_TABLES, ".content"), needed=True
@@ -107,17 +112,18 @@ def read(
     if not features and (musae := re.fullmatch("(.+)_edges", Path(edges).stem.lower())):
         features = _find(folder, "features", re.escape(musae[1]), (".json",))
 
-    def opened(file: PathLike) -> Any:
+    def content(file: PathLike) -> Any:
         if split_name(Path(file))[1] in _MATRICES:
-            return _opened(archives.read_matrix, file)
-        return _opened(read_table, file, encoding=encoding, delimiter=delimiter)
+            return opened(archives.read_matrix, file)
+        return opened(read_table, file, encoding=encoding, delimiter=delimiter)
 
-    edge_list = opened(edges)
+    edge_list = content(edges)
     return from_tables(
-        _opened(read_table, nodes, encoding=encoding, delimiter=delimiter),
+        opened(read_table, nodes, encoding=encoding, delimiter=delimiter),
         scipy.sparse.coo_array(edge_list) if _is_square(edge_list) else edge_list,
-        opened(features) if features else None,
+        content(features) if features else None,
         id_column=id_column,
+        needs_labels=needs_labels,
         name=(folder or Path(nodes).expanduser().parent).resolve().name or "graph",
         **by_column,
     )
@@ -153,7 +159,7 @@ def _find(
     return None
 
 
-def _opened(reader: Callable[..., T], path: PathLike, **options: object) -> T:
+def opened(reader: Callable[..., T], path: PathLike, **options: object) -> T:
     try:
         return reader(Path(path).expanduser(), **options)
     except UserError:

@@ -35,6 +35,7 @@ def from_tables(
     ignore_columns: Sequence[str] = (),
     directed: bool | None = None,
     like: Schema | None = None,
+    needs_labels: bool = True,
     name: str = "graph",
 ) -> Dataset:
     """A dataset from DataFrames. Every column of `nodes` but the id and the label is a feature.
@@ -55,17 +56,18 @@ def from_tables(
       directed: Whether the order of an edge's ends counts. By default it does, unless every edge is
         listed both ways, or every edge runs the same way through the nodes.
       like: The `schema` of another dataset, by which to make the features. Labels are not read.
+      needs_labels: If false, a table without an obvious column of labels gives a graph without any.
       name: What the results call it.
     """
     hints = [label_column or "", *LABEL.names]
     if like is not None:
         hints += [encoder.column for encoder in like.encoders]
-    table, id_name = _keyed("The node table", nodes, id_column, hints)
+    table, id_name = keyed("The node table", nodes, id_column, hints)
     table = _without_row_count(table)
     ids, others = NodeIds(table, id_name), [c for c in table.cells.columns if c != id_name]
     labels, what = np.full(len(ids.index), -1), f"ids from {id_name!r}"
     class_names: list[str] = []
-    if like is None:
+    if like is None and (needs_labels or label_column or columns.find(others, LABEL.names)):
         label_name = columns.label_column(table, label_column, [id_name, *ignore_columns])
         where = f"{table.name}, column {label_name!r}"
         labels, class_names = classes(table.text(label_name), where, unlabelled)
@@ -111,7 +113,7 @@ def _table(name: str, source: pd.DataFrame | Table) -> Table:
     return source if isinstance(source, Table) else Table.of(name, pd.DataFrame(source))
 
 
-def _keyed(
+def keyed(
     name: str, source: pd.DataFrame | Table, chosen: str | None, hints: list[str]
 ) -> tuple[Table, str]:
     """The table under its header, and its column of ids."""
@@ -153,7 +155,7 @@ def _joined(source: pd.DataFrame | Table, id_name: str, ids: NodeIds) -> tuple[P
     """The rows of another table that describe these nodes."""
     name = "The feature table"
     header = columns.with_header(_table(name, source), [id_name, *ID.names]).cells.columns
-    table, own_id = _keyed(name, source, columns.find(header, [id_name]), [])
+    table, own_id = keyed(name, source, columns.find(header, [id_name]), [])
     table = _without_row_count(table)
     NodeIds(table, own_id)
     nodes, notes = ids.find(table.text(own_id)), [table.reading(f"ids from {own_id!r}")]

@@ -1,13 +1,20 @@
 """The nodes' ids, and the look-up of those that another table names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from glnoise.inputs.columns import folded
 from glnoise.inputs.tables import Table
+
+
+def plain(text: str) -> str:
+    """Without letter case, the apostrophe that marks text, or the decimals of a whole number."""
+    if re.fullmatch(r"[0-9]{1,15}\.[0-9]+(e\+[0-9][0-9])?", text) and float(text).is_integer():
+        return str(int(float(text)))
+    return folded(text).removeprefix("'")
 
 
 class NodeIds:
@@ -22,14 +29,14 @@ class NodeIds:
             raise table.error(row, f"the id {repeat!r} is also in row {(ids == repeat).idxmax()}.")
         self._table, self._column, self.index = table, column, pd.Index(ids, dtype=object)
 
-    def find(self, texts: pd.Series) -> np.ndarray:
+    def find(self, texts: pd.Series, spelling: Callable[[str], str] = plain) -> np.ndarray:
         """The node that each text names, exactly or in another spelling, or -1."""
         codes, names = pd.factorize(texts)
         found = self.index.get_indexer(names.astype(object))
         if (found < 0).any():
-            loose = pd.Series(range(len(self.index)), [_plain(name) for name in self.index])
+            loose = pd.Series(range(len(self.index)), [spelling(name) for name in self.index])
             unique = loose[~loose.index.duplicated(keep=False)].to_dict()
-            found[found < 0] = [unique.get(_plain(text), -1) for text in names[found < 0]]
+            found[found < 0] = [unique.get(spelling(text), -1) for text in names[found < 0]]
         return found[codes]
 
     def numbers(self, table: Table, wanted: Sequence[object]) -> np.ndarray:
@@ -45,10 +52,3 @@ class NodeIds:
         where = f"column {self._column!r} of {nodes.name}"
         problem = f"the node {texts[end].iloc[place]!r} is not in {where}.{hint}"
         raise table.error(table.cells.index[place], problem)
-
-
-def _plain(text: str) -> str:
-    """Without letter case, the apostrophe that marks text, or the decimals of a whole number."""
-    if re.fullmatch(r"[0-9]{1,15}\.[0-9]+(e\+[0-9][0-9])?", text) and float(text).is_integer():
-        return str(int(float(text)))
-    return folded(text).removeprefix("'")

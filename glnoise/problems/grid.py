@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 import jax
 
+from glnoise.data.real_labels import GPT35
 from glnoise.errors import UserError, check_seed
 from glnoise.noise import check_rate
 
 CLEAN, GIVEN = "clean", "given"
+# These have no rate, and nothing is drawn for them.
+FIXED = CLEAN, GIVEN, GPT35
 MOST_RUNS = 2_000_000
 
 
@@ -31,7 +34,7 @@ class Grid:
     """Every combination of these is run.
 
     Attributes:
-      noise: Names of noises. `clean` runs once, whatever the rates, and so does `given`.
+      noise: Names of noises. `clean` runs once, whatever the rates, as do `given` and `gpt35`.
       rates: Fractions. A rate of 0 is the clean run.
       budgets: Numbers of training labels. By default, the protocol's.
       splits: How many data splits.
@@ -74,7 +77,7 @@ class Grid:
         """Each noise and rate, once."""
         found = []
         for noise in (name.strip().lower() for name in self.noise):
-            if noise in (CLEAN, GIVEN):
+            if noise in FIXED:
                 found.append((noise, 0.0))
             else:
                 found += [(noise if rate else CLEAN, abs(float(rate))) for rate in self.rates]
@@ -94,7 +97,7 @@ class Grid:
         for budget, split, (noise, rate) in itertools.product(
             budgets, range(self.splits), self.conditions
         ):
-            draws = range(1 if noise in (CLEAN, GIVEN) else self.draws)
+            draws = range(1 if noise in FIXED else self.draws)
             for draw, init in itertools.product(draws, inits):
                 yield Run(noise, rate, budget, split, draw, init)
 

@@ -25,7 +25,7 @@ from glnoise.methods.links.gae import EncoderLearner
 from glnoise.noise import Noise
 from glnoise.problems.base import BaseProtocol, Extras, Problem, Program, Replay, Scores
 from glnoise.problems.candidates import Candidate
-from glnoise.problems.grid import Grid, Run, key_for
+from glnoise.problems.grid import CLEAN, Grid, Run, key_for
 from glnoise.training.fitting import fit_links
 from glnoise.training.metrics import auc, average_precision
 
@@ -49,6 +49,8 @@ class LinkProblem(Problem):
     ) -> None:
         if grid.budgets is not None:
             raise UserError("Link prediction takes shares of the edges, as `label_rates`.")
+        if unfit := {name for name, _ in grid.conditions} - {CLEAN, *noises}:
+            raise UserError(f"{min(unfit)} is no noise for links: it is a set of node labels.")
         self.dataset, self.protocol = protocol.preprocess(dataset), protocol
         self.seed, self._noises = np.uint32(grid.seed), noises
         for name, noise in noises.items():

@@ -76,16 +76,18 @@ def csv_text(frame: pd.DataFrame) -> str:
     '=1+1,-0.5
     """
 
-    def inert(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        # A bare carriage return is not quoted, and would start a new row with a new first cell.
-        text = re.sub(r"\r\n?", "\n", value)
-        is_formula = re.match(r"\s*[=+\-@]|[\t\n]", text) and not re.fullmatch(r"-[0-9.]+", text)
-        return f"'{text}" if is_formula else text
-
     texts = frame.select_dtypes(exclude=["number", "bool"])
     safe = frame.copy()
     for name in texts:
         safe[name] = texts[name].map(inert)
     return safe.rename(columns=inert).to_csv(index=False, lineterminator="\n")
+
+
+def inert(value: object) -> object:
+    """One such cell."""
+    if not isinstance(value, str):
+        return value
+    # A bare carriage return is not quoted, and would start a new row with a new first cell.
+    text = re.sub(r"\r\n?", "\n", value)
+    is_formula = re.match(r"\s*[=+\-@]|[\t\n]", text) and not re.fullmatch(r"-[0-9.]+", text)
+    return f"'{text}" if is_formula else text

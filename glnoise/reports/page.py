@@ -41,7 +41,15 @@ class Drawn(NamedTuple):
     caption: str
 
 
-Block = Heading | Listed | Printed | Drawn
+class Rendered(NamedTuple):
+    """A part of the page that has a template of its own in some package, and its values."""
+
+    package: str
+    template: str
+    values: Mapping[str, Any]
+
+
+Block = Heading | Listed | Printed | Drawn | Rendered
 
 
 def write_report(
@@ -66,24 +74,25 @@ def write_report(
                     summary.append(table.text())
             case Printed(text):
                 summary.append(text)
+            case Rendered():
+                shown.append({"html": _render(block)})
             case Drawn(stem, figure, caption):
                 png = base64.b64encode(style.save(figure, figures, stem)).decode()
                 inches = figure.get_figwidth()
                 shown.append({"png": png, "inches": inches, "caption": caption, "stem": stem})
 
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("glnoise.reports", "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     settings = json.dumps(manifest, indent=2, ensure_ascii=False, default=str)
-    page = templates.get_template("report.html.jinja")
-    _write(
-        Path(out, "report.html"),
-        page.render(title=title, lead=lead, blocks=shown, settings=settings),
-    )
+    values = {"title": title, "lead": lead, "blocks": shown, "settings": settings}
+    _write(Path(out, "report.html"), _render(Rendered(__package__, "report.html.jinja", values)))
     return "\n\n".join([*summary, wrapped(lead)])
+
+
+def _render(part: Rendered) -> str:
+    loader = jinja2.PackageLoader(part.package, ".")
+    templates = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    return templates.get_template(part.template).render(part.values)
 
 
 def _write(path: Path, text: str) -> None:

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
+from glnoise.problems.grid import FIXED
 from glnoise.sweeps.folder import IDENTITY
 
 # These change the share that is asked for, but for rounding or chance.
-_TRUE_TO_THEIR_RATE = ("clean", "given", "uniform", "pair", "random", "structure", "feature")
+_TRUE_TO_THEIR_RATE = (*FIXED, "uniform", "pair", "random", "structure", "feature")
 _CONDITION = ["dataset", "noise", "rate"]
 _SLACK = 0.01
 

@@ -1,6 +1,5 @@
 """The engine, which takes a grid of runs through chunks and devices to a results folder."""
 
-from glnoise.data.given import read_labels
 from glnoise.limits import Range
 from glnoise.problems.candidates import Candidate
 from glnoise.problems.grid import Grid
@@ -28,6 +27,6 @@ __all__ = [
     "Candidate", "Catalogue", "Curves", "Execution", "FewLabels", "Folder", "Grid",
     "LinkPrediction", "NoisyGL", "Pitfalls", "Protocol", "PseudoLabels", "Range", "Sweep", "Tuned",
     "ablations", "compiler_options", "configure", "keep_compiled", "load_history",
-    "load_predictions", "load_runs", "read_labels", "read_settings", "replay", "sweep", "tune",
+    "load_predictions", "load_runs", "read_settings", "replay", "sweep", "tune",
     "use_whole_machine", "variant",
 ]  # fmt: skip

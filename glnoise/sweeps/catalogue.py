@@ -16,6 +16,7 @@ from glnoise.models.adapter import Wrapped, as_model_type, is_flax
 from glnoise.noise import NOISES, Noise
 from glnoise.problems.base import BaseProtocol, Names
 from glnoise.problems.candidates import PLAIN, Entry, Name
+from glnoise.problems.grid import FIXED
 from glnoise.sweeps.fingerprint import fingerprint
 from glnoise.sweeps.plugins import load_plugin
 
@@ -52,7 +53,7 @@ class Catalogue:
 
     def add(self, **tables: Mapping[str, Any]) -> "Catalogue":
         """A catalogue with more `methods`, `models` or `noises`."""
-        taken = {*self.methods, *self.models, *self.noises, "clean", "given"}
+        taken = {*self.methods, *self.models, *self.noises, *FIXED}
         merged: dict[str, Any] = {}
         for kind, table in tables.items():
             expected, accepts = choose("table", kind, _ACCEPTS)

@@ -19,7 +19,7 @@ from glnoise.data import Dataset
 from glnoise.errors import UserError, choose
 from glnoise.problems.base import BaseProtocol, Extras, Problem
 from glnoise.problems.candidates import Candidate
-from glnoise.problems.grid import CLEAN, GIVEN, Grid
+from glnoise.problems.grid import FIXED, GIVEN, Grid
 from glnoise.runtime.backends import for_thread
 from glnoise.sweeps.ablations import ablations
 from glnoise.sweeps.catalogue import Catalogue
@@ -96,7 +96,7 @@ class Sweep:
         self.catalogue = (catalogue or Catalogue()).under(protocol)
         self._execution, self._score_test = execution or Execution(), score_test
         self._extras = Extras(history, save_predictions)
-        known = {CLEAN: None, GIVEN: None, **self.catalogue.noises}
+        known = {**dict.fromkeys(FIXED), **self.catalogue.noises}
         for name in grid.noise:
             choose("noise", name, known)
         self._noises = {name: known[name] for name, _ in sorted(grid.conditions)}

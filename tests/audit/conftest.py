@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from glnoise import data
+from glnoise import audit, data
 from glnoise.audit.detectors import Case, Workspace
 
 
@@ -25,3 +25,17 @@ def corrupt(workspace):
 @pytest.fixture(scope="session")
 def case(corrupt):
     return corrupt(0.1)
+
+
+@pytest.fixture(scope="session")
+def auditor_of(workspace):
+    """An auditor of the workspace's graph under other names or labels, with its compiled models."""
+
+    def auditor_of(dataset, **options):
+        auditor = audit.Auditor(dataset, **options)
+        auditor._workspace = lambda classes: (
+            workspace if classes == 3 else Workspace(workspace.dataset, classes)
+        )
+        return auditor
+
+    return auditor_of

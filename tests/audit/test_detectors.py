@@ -110,5 +110,5 @@ def test_clean_labels_stay_possible_where_even_the_surest_predictions_fail():
     scores = np.eye(8)[seen] * rng.random((4000, 1)) + rng.normal(0, 0.1, (4000, 8))
     model = noise_model.fit({"weak": Opinion(scores, is_linear=False)}, labels)
     assert model.has_learned and model.rate.low == 0 and model.rate.high > 0.5
-    case = types.SimpleNamespace(model=model, is_given=labels >= 0)
+    case = types.SimpleNamespace(model=model, labels=labels, by_clusters=model.probabilities)
     assert not DETECTORS["stacked"](case).flagged.any()

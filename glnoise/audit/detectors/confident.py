@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from glnoise.audit.detectors.verdict import Case, Verdict, at_labels
+from glnoise.audit.detectors.case import Case, Ranking, at_labels
 
 
-def confident_learning(case: Case) -> Verdict:
+def confident_learning(case: Case) -> Ranking:
     return by_noise_rate(case.out_of_fold, case.given)
 
 
-def by_noise_rate(probabilities: np.ndarray, given: np.ndarray) -> Verdict:
+def by_noise_rate(probabilities: np.ndarray, given: np.ndarray) -> Ranking:
     """For each pair of classes, flags as many labels as the confident joint holds to be wrong."""
     joint, flagged = confident_joint(probabilities, given), np.zeros(len(given), bool)
     for label, row in enumerate(joint):
@@ -19,7 +19,7 @@ def by_noise_rate(probabilities: np.ndarray, given: np.ndarray) -> Verdict:
                 margins = probabilities[members, label] - probabilities[members, other]
                 flagged[members[np.argsort(margins)[: row[other]]]] = True
     is_disputed = probabilities.argmax(axis=1) != given
-    return Verdict(1 - at_labels(probabilities, given), flagged & is_disputed)
+    return Ranking(1 - at_labels(probabilities, given), flagged & is_disputed)
 
 
 def confident_joint(probabilities: np.ndarray, given: np.ndarray) -> np.ndarray:

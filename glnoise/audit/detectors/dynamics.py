@@ -8,8 +8,8 @@ import numpy as np
 from jraph import GraphsTuple
 
 from glnoise import methods, models, runtime, training
+from glnoise.audit.detectors.case import Case, Ranking
 from glnoise.audit.detectors.stacked import capped
-from glnoise.audit.detectors.verdict import Case, Verdict
 from glnoise.data import Split
 from glnoise.methods.blocks.mixture import lower_component
 from glnoise.methods.blocks.terms import at_label, cross_entropy
@@ -18,7 +18,7 @@ from glnoise.methods.supervised import with_dropout
 _EPOCHS = 100
 
 
-def area_under_margin(case: Case) -> Verdict:
+def area_under_margin(case: Case) -> Ranking:
     """Pleiss et al., NeurIPS 2020. Labels planted in an extra class show how low wrong ones lie."""
     classes, nodes = case.workspace.num_classes, np.flatnonzero(case.is_given)
     order = np.random.default_rng(case.seed).permutation(len(nodes))
@@ -31,16 +31,16 @@ def area_under_margin(case: Case) -> Verdict:
         own[:] = np.percentile(areas[planted], 99) - areas
         own[planted] = np.nan
     scores = np.nanmean(excess, axis=0)
-    return capped(Verdict(scores, scores >= 0), case)
+    return capped(Ranking(scores, scores >= 0), case.model)
 
 
-def gaussian_mixture(case: Case) -> Verdict:
+def gaussian_mixture(case: Case) -> Ranking:
     """BeGIN's detector (Kim et al., 2025): two Gaussians on each label's mean training loss."""
     losses = averaged(case, case.workspace.num_classes, cross_entropy)(case.labels)[case.is_given]
     is_high = np.asarray(
         lower_component(jnp.asarray(losses), jnp.ones((len(losses), 1), bool), 1) < 0.5
     )
-    return capped(Verdict(losses, is_high & (losses > np.median(losses))), case)
+    return capped(Ranking(losses, is_high & (losses > np.median(losses))), case.model)
 
 
 def margin(logits: jax.Array, labels: jax.Array) -> jax.Array:

@@ -7,10 +7,11 @@ import numpy as np
 import optax
 
 from glnoise import methods, models, noise, runtime
+from glnoise.audit.detectors.case import Case, Ranking, at_labels
 from glnoise.audit.detectors.confident import confident_joint
-from glnoise.audit.detectors.verdict import Case, Verdict, at_labels
 from glnoise.audit.evidence import from_others
 from glnoise.audit.folds import Folds
+from glnoise.audit.votes import one_hot
 from glnoise.data.arrays import Matrix
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Params
@@ -19,7 +20,7 @@ _HOPS = 3
 _THRESHOLD = 0.97
 
 
-def graphcleaner(case: Case, *, hidden: int = 256, epochs: int = 200) -> Verdict:
+def graphcleaner(case: Case, *, hidden: int = 256, epochs: int = 200) -> Ranking:
     """Corrupts validation labels, and learns to tell those by their neighbourhood's agreement."""
     workspace, labels, scores = case.workspace, case.labels, np.zeros(len(case.labels))
     model = models.GCN(workspace.num_classes, hidden=hidden, layers=3)
@@ -31,14 +32,14 @@ def graphcleaner(case: Case, *, hidden: int = 256, epochs: int = 200) -> Verdict
         shown = _corrupted(noise_key, p, labels, validation)
         x = agreements(workspace.dataset.adjacency, p, labels, shown)
         scores[test] = np.asarray(_judge(init_key, x, shown != labels, validation))[test]
-    return Verdict(scores[case.is_given], scores[case.is_given] > _THRESHOLD)
+    return Ranking(scores[case.is_given], scores[case.is_given] > _THRESHOLD)
 
 
 def agreements(
     adjacency: Matrix, p: np.ndarray, labels: np.ndarray, shown: np.ndarray
 ) -> np.ndarray:
     """`[N, 7]`: how the node's prediction, and others' predictions and labels, back `shown`."""
-    given = (labels[:, None] == np.arange(p.shape[1])).astype(np.float32)
+    given = one_hot(labels, p.shape[1])
     spread = [np.hsplit(x, 2) for x in from_others(adjacency, np.hstack([p, given]), _HOPS)]
     sources = [p, *(x for pair in spread for x in pair)]
     return np.column_stack([at_labels(x, shown) for x in sources]).astype(np.float32)

@@ -5,16 +5,20 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special, stats
 
+from glnoise.audit.detectors.case import Case, Ranking, at_labels
 from glnoise.audit.detectors.stacked import capped
-from glnoise.audit.detectors.verdict import Case, Verdict, at_labels
 
 _STEPS = 10
 
 
-def beta_mixture(case: Case) -> Verdict:
+def beta_mixture(case: Case) -> Ranking:
     """Arazo et al., ICML 2019, on out-of-fold losses."""
-    scores = beta_posterior(-np.log(at_labels(case.out_of_fold, case.given) + 1e-12))
-    return capped(Verdict(scores, scores > 0.5), case)
+    return capped(by_losses(case.out_of_fold, case.given), case.model)
+
+
+def by_losses(probabilities: np.ndarray, given: np.ndarray) -> Ranking:
+    scores = beta_posterior(-np.log(at_labels(probabilities, given) + 1e-12))
+    return Ranking(scores, scores > 0.5)
 
 
 def beta_posterior(losses: np.ndarray) -> np.ndarray:

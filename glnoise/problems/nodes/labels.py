@@ -20,7 +20,7 @@ from glnoise.errors import UserError
 from glnoise.graph.tiles import Array
 from glnoise.noise import Noise
 from glnoise.problems.base import Keep
-from glnoise.problems.grid import CLEAN, GIVEN, Run, key_for
+from glnoise.problems.grid import CLEAN, FIXED, GIVEN, Run, key_for
 from glnoise.problems.nodes import confidence_model
 from glnoise.problems.nodes.splitter import Splitter
 from glnoise.runtime.compiler import bytes_needed
@@ -99,11 +99,9 @@ class Labeller:
         splitter, truth = self._splitter, self._splitter.dataset.labels
         if run.noise == CLEAN:
             return truth
-        if run.noise == GIVEN:
-            masks, given = (
-                self._masks(splitter.split(run.split, run.budget)),
-                splitter.given(run.split),
-            )
+        if run.noise in FIXED:
+            masks = self._masks(splitter.split(run.split, run.budget))
+            given = splitter.given(run.split) if run.noise == GIVEN else splitter.gpt35
             assert given is not None
             return np.where(np.any(masks, axis=0), given, truth)
         with runtime.on_host():

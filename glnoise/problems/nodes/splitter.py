@@ -12,6 +12,7 @@ from jraph import GraphsTuple
 from glnoise import runtime
 from glnoise.data import Dataset, Split
 from glnoise.data.given import check_labels
+from glnoise.data.real_labels import GPT35, gpt35
 from glnoise.errors import UserError
 from glnoise.features.encodings import GIVEN, encoded
 from glnoise.problems.grid import Grid, Run, key_for
@@ -29,6 +30,7 @@ class Splitter:
       budgets: The numbers of training labels to run.
       max_train: No run has more training labels than this.
       labels_read: The given labels as they were passed, or None.
+      gpt35: Those real labels, if the grid has them.
     """
 
     def __init__(
@@ -42,6 +44,9 @@ class Splitter:
             counts = f"{self.dataset.num_nodes:,}", f"{dataset.num_nodes:,}"
             logging.getLogger("glnoise").warning(message, protocol.name, *counts, dataset.name)
         self._given = None if given is None else _checked_labels(given, dataset, self.dataset, grid)
+        self.gpt35 = None
+        if (GPT35, 0.0) in grid.conditions:
+            self.gpt35 = _checked_labels(gpt35(dataset), dataset, self.dataset, grid)[0]
         self._prepared = functools.cache(lambda backend, x: encoded(self.dataset, x).prepare())
         self._jitted_split = jax.jit(self._keyed_split)
         self._drawn: dict[tuple[int, int], Split] = {}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -9,15 +10,20 @@ import numpy as np
 from jraph import GraphsTuple
 
 from glnoise import methods, models
-from glnoise.audit import noise_model
+from glnoise.audit import clusters, noise_model
 from glnoise.audit.copies import Copies
 from glnoise.audit.evidence import Backbones, Opinion
 from glnoise.audit.folds import Folds
 from glnoise.data import Dataset
+from glnoise.features import embeddings
 from glnoise.training.selection import is_lopsided
 
+_WIDTH = 128
+# A source that reads a node's own text agrees best with the features, but errs with them too.
+_ENOUGH = 0.7
 
-class Verdict(NamedTuple):
+
+class Ranking(NamedTuple):
     """For each labelled node, in order: how suspect it is, and whether it is flagged."""
 
     scores: np.ndarray
@@ -30,6 +36,7 @@ class Workspace:
 
     dataset: Dataset
     num_classes: int
+    _components: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
 
     @functools.cached_property
     def graph(self) -> GraphsTuple:
@@ -43,6 +50,12 @@ class Workspace:
     def backbones(self) -> Backbones:
         return Backbones(self.dataset, self.graph, self.num_classes, self.copies)
 
+    def components(self, view: str) -> np.ndarray:
+        if view not in self._components:
+            rows = embeddings.principal(self.backbones.views[view], _WIDTH)
+            self._components[view] = embeddings.unit_length(rows)
+        return self._components[view]
+
     @functools.cached_property
     def gcn(self) -> Folds:
         method = methods.supervised(models.GCN(self.num_classes), methods.Training(epochs=100))
@@ -51,11 +64,15 @@ class Workspace:
 
 @dataclasses.dataclass
 class Case:
-    """Given labels on a graph, and what several detectors need to know of them."""
+    """Given labels on a graph, and what several detectors need to know of them.
+
+    `own_opinions` are the user's out-of-fold probabilities, `[N, C]` by name.
+    """
 
     workspace: Workspace
     labels: np.ndarray
     seed: int = 0
+    own_opinions: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
 
     @property
     def is_given(self) -> np.ndarray:
@@ -71,7 +88,24 @@ class Case:
 
     @functools.cached_property
     def opinions(self) -> dict[str, Opinion]:
-        return self.workspace.backbones.opinions(self.labels, self._gcn, self.seed)
+        own = {name: Opinion.of(p) for name, p in self.own_opinions.items()}
+        return self.workspace.backbones.opinions(self.labels, self._gcn, self.seed) | own
+
+    @functools.cached_property
+    def rows(self) -> np.ndarray:
+        """`[N, d]`, in which nodes of a class cluster: the smoothed features, unless they fail."""
+
+        def merit(view: str) -> float:
+            favoured = self.opinions[view].scores[self.is_given].argmax(axis=1)
+            return clusters.kappa(favoured, self.given) / (_ENOUGH if view == "smoothed" else 1)
+
+        return self.workspace.components(max(self.workspace.backbones.views, key=merit))
+
+    @functools.cached_property
+    def by_clusters(self) -> np.ndarray:
+        """`[N, C]` probabilities that follow the classes' clusters more than a source's errors."""
+        rows = embeddings.unit_length(self.rows[:, : _WIDTH // 2])
+        return clusters.by_clusters(rows, self.labels, self.opinions["auto"].scores)
 
     @functools.cached_property
     def model(self) -> noise_model.NoiseModel:
