@@ -6,8 +6,8 @@ import numpy as np
 
 from glnoise.audit.checks import Checks
 
-# The share that is drawn at random while the noise rate's interval is wide, and afterwards.
-_RANDOM_AT_FIRST, _RANDOM_LATER, _WIDE = 0.5, 0.3, 0.2
+# The width that the noise rate's interval should get below.
+_WIDE = 0.2
 # How much a chosen node lowers the worth of those like it.
 _REDUNDANCY = 0.3
 # Only so many times the batch are compared with each other.
@@ -46,7 +46,7 @@ def choose_batch(
     if rows is not None:
         ranked = np.flatnonzero(is_open & (worth >= 0))
         ranked = ranked[np.argsort(-worth[ranked], kind="stable")]
-        drawn = int(size * (_RANDOM_AT_FIRST if width > _WIDE else _RANDOM_LATER))
+        drawn = int(size * _random_share(width, checks.is_random.sum()))
         suspects = _varied(ranked, size - drawn, worth, rows, labels)
         is_open[suspects] = False
     rng = np.random.default_rng([seed, int(checks.is_checked.sum())])
@@ -56,6 +56,13 @@ def choose_batch(
     places = (np.arange(count) + rng.random()) * len(rest) / max(count, 1)
     # Shuffled, so that a sheet that is left half done is a fair sample too.
     return Batch(suspects, rng.permutation(rest[places.astype(int)]))
+
+
+def _random_share(width: float, drawn: int) -> float:
+    """Half while the interval is wide, and more if even a hundred draws would leave it so."""
+    if width <= _WIDE:
+        return 0.3
+    return 0.6 if width * np.sqrt(drawn / 100) > 0.95 * _WIDE else 0.5
 
 
 def _varied(

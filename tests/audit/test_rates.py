@@ -25,10 +25,11 @@ def test_the_interval_covers_whatever_the_model_guesses(size, shift, skill):
         logits = 2 * rng.standard_normal(size) + shift
         is_wrong = rng.logistic(size=size) < logits
         guesses = stats.logistic.cdf(skill * logits - 1)
+        low, high = 0, 1
         for _ in range(4):
-            batch = choose_batch(50, 1, guesses, np.zeros((size, 1)), labels, checks, seed)
+            batch = choose_batch(50, high - low, guesses, np.zeros((size, 1)), labels, checks, seed)
             checks.verdicts[np.concatenate(batch)], checks.is_random[batch.random] = 0, True
-        _, low, high = rates.share(is_wrong, guesses, labels == 0, checks)
+            _, low, high = rates.share(is_wrong, guesses, labels == 0, checks)
         covers.append(low <= is_wrong.mean() <= high)
         widths.append(high - low)
     assert np.mean(covers) >= 0.92 and max(widths) < 0.2
