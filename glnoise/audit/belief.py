@@ -10,8 +10,6 @@ from glnoise.audit.checks import Checks
 from glnoise.audit.detectors.case import Case, at_labels
 from glnoise.audit.detectors.stacked import HIDDEN, prior
 
-# Models that read one text err alike, so each source counts for less than an independent one.
-_SOURCE_WEIGHT = 0.5
 # Published labels show about this much noise where their classes overlap.
 _OVERLAP = 0.02
 # A label changes only if the checks found errors, and if another is likelier by a margin. That is
@@ -47,9 +45,10 @@ def believe(
     classes, own = np.r_[judged, unseen], places_in(judged, sources)
     hidden = _hidden_share(case, places_in(judged, checks.verdicts))
     start = prior(case.model, case.labels, case.by_clusters, hidden)
-    is_split = ((own >= 0) & (own != case.labels)).any(axis=0)
-    if is_split.any():
-        start[is_split] = votes.dawid_skene(own, case.by_clusters, _SOURCE_WEIGHT)[is_split]
+    has_several = (own >= 0).sum(axis=0) > 1
+    if has_several.any():
+        correlation = votes.shared_errors(own, case.model.probabilities.max(axis=1))
+        start[has_several] = votes.dawid_skene(own, case.by_clusters, correlation)[has_several]
     opinions = case.by_clusters, case.model.probabilities, case.opinions["auto"].scores
     evidence = error_model.Evidence(
         start,
@@ -69,7 +68,7 @@ def believe(
         # Unchecked, a label yields only to as much noise as the graph surely shows.
         rate = case.model.rate
         share = max(rate.low - _OVERLAP, 0) / rate.value
-        is_clear = is_split | (share * p.max(axis=1) > at_labels(p, case.labels))
+        is_clear = has_several | (share * p.max(axis=1) > at_labels(p, case.labels))
     return Belief(
         classes, p, np.where((labels < 0) | (case.is_given & is_clear), classes[best], labels)
     )

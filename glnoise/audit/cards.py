@@ -10,6 +10,7 @@ import pandas as pd
 from glnoise.audit.checks import RANDOM
 from glnoise.audit.figures import neighbours
 from glnoise.audit.findings import Audit
+from glnoise.audit.measures import Measures
 from glnoise.audit.sheet import COLUMNS, own_columns
 
 _LISTED, _GLIMPSE = 12, 120
@@ -21,12 +22,15 @@ def cards(found: Audit) -> list[dict[str, Any]]:
     glimpses = _glimpses(found, np.unique([x for own in around.values() for x in own[:_LISTED]]))
     labels = found.predictions["given_label"].to_numpy(object, copy=True)
     labels[found.verdicts.index] = found.verdicts["verdict"]
-    ids = found.dataset.node_names
+    ids, measures = found.dataset.node_names, Measures(found.dataset, found.review.index.to_numpy())
     return [
         {
             **row[COLUMNS],
             "cells": row.drop(COLUMNS).to_dict(),
-            "reasons": list(_reasons(found, node, row, labels[around[node]])),
+            "reasons": [
+                *_reasons(found, node, row, labels[around[node]]),
+                *measures.against(node, row["given_label"], row["suggested_label"]),
+            ],
             "degree": len(around[node]),
             "neighbours": [
                 (ids[x], labels[x], glimpses.get(x, "")) for x in around[node][:_LISTED]
@@ -49,6 +53,8 @@ def _reasons(found: Audit, node: int, row: pd.Series, around: np.ndarray) -> Ite
     given = row["given_label"]
     if row["chosen"] == RANDOM:
         yield "It was drawn at random, to measure how many labels are wrong. It may well be right."
+    elif 0 <= (score := found.suspects.loc[node, "score"]) <= 1:
+        yield f"The audit's score for its being wrong: {score:.0%}."
     if counts := Counter(label for label in around if label):
         parts = (f"{count} “{label}”" for label, count in counts.most_common(4))
         none = "" if given in counts else f" None is “{given}”."
@@ -57,11 +63,8 @@ def _reasons(found: Audit, node: int, row: pd.Series, around: np.ndarray) -> Ite
         opinions = found.opinions.loc[node]
         if (own := opinions.get("features")) and own != given:
             yield f"By its own data alone, it looks like “{own}”."
-        if rivals := Counter(x for x in opinions if x not in ("", given)).most_common(1):
-            yield (
-                f"Of {len(opinions)} models that did not see its label, {rivals[0][1]} chose"
-                f" “{rivals[0][0]}” and {(opinions == given).sum()} chose “{given}”."
-            )
+        if (predicted := found.predictions.loc[node, "predicted_label"]) != given:
+            yield f"Models that did not see its label take it for “{predicted}”."
     if len(found.votes):
         said = (f"{name} says “{x}”" for name, x in found.votes.loc[node].items() if x)
         yield f"The sources: {', '.join(said)}."

@@ -141,7 +141,7 @@ def _flagged(found: Audit) -> str:
         each = found.suspects.groupby("given_label")["flagged"].agg(["sum", "size"]).head(10)
         parts = (f"{x:,} of {size:,} labelled {name!r}" for name, x, size in each.itertuples())
         text += f" That is {', '.join(parts)}."
-    if not found.noise_rate.low:
+    if not (found.noise_rate.low or len(found.sources)):
         text += " None is shown to be wrong: take the ranking as an order in which to check."
     return text
 

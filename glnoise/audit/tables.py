@@ -150,7 +150,9 @@ class Tables:
 
     def _batch(self, size: int) -> Batch:
         # An error that the model corrects already is worth less than one that it cannot decide.
-        worth = self._doubt + 1 - self._belief.probabilities.max(axis=1)
+        # Before any check, though, the surest errors come first.
+        weight = 0.9 if self._checks.is_checked.any() else 1.1
+        worth = weight * self._doubt + 1 - self._belief.probabilities.max(axis=1)
         rows = self._case.rows if self._model.has_learned else None
         width = self._rate.high - self._rate.low
         return choose_batch(size, width, worth, rows, self._labels, self._checks, self._case.seed)

@@ -2,13 +2,16 @@
 
 Dawid and Skene (1979, https://doi.org/10.2307/2346806), with a prior for each node:
 
-    P(y = c | labels) ∝ prior_c · Π_k T_k[c, label_k]^weight
+    P(y = c | labels) ∝ prior_c · Π_k T_k[c, label_k]^w,  w = 1 / (1 + (k − 1) · correlation)
+
+for a node with k labels: sources that err together count for less than independent ones.
 """
 
 import numpy as np
 from scipy import special
 
 _STEPS = 10
+_SLOPE, _OFTEN = 4, 0.3
 
 
 def one_hot(labels: np.ndarray, num_classes: int) -> np.ndarray:
@@ -25,17 +28,36 @@ def majority(labels: np.ndarray, num_classes: int) -> np.ndarray:
     return np.where((labels >= 0).any(axis=0), votes.argmax(axis=1), -1).astype(np.int32)
 
 
-def dawid_skene(labels: np.ndarray, prior: np.ndarray, weight: float = 1.0) -> np.ndarray:
+def shared_errors(labels: np.ndarray, confidence: np.ndarray) -> float:
+    """A guess at the correlation of the sources' errors, from a model's `[N]` confidence.
+
+    Independent slips strike any node. Sources that disagree just where the model is unsure are
+    misled by the node itself, and then they are often misled alike.
+    """
+    counts = (labels >= 0).sum(axis=0)
+    votes = sum(one_hot(own[counts > 1], labels.max() + 1) for own in labels)
+    pairs = (counts * (counts - 1))[counts > 1]
+    agreement = (votes * (votes - 1)).sum(axis=1) / pairs
+    if len(pairs) < 2 or not agreement.std() or not confidence[counts > 1].std():
+        return 0.0
+    shown = np.corrcoef(agreement, confidence[counts > 1])[0, 1] - 2 / np.sqrt(len(pairs))
+    # Sources that seldom disagree are seldom wrong together.
+    return float(np.clip(_SLOPE * shown, 0, 1) * min(1, (1 - agreement.mean()) / _OFTEN) ** 2)
+
+
+def dawid_skene(labels: np.ndarray, prior: np.ndarray, correlation: float = 0.0) -> np.ndarray:
     """`[N, C]`, the posterior from `[K, N]` labels and an `[N, C]` prior, by EM."""
     classes = prior.shape[1]
+    weights = 1 / (1 + ((labels >= 0).sum(axis=0).clip(1) - 1) * correlation)
     said = [(nodes := np.flatnonzero(own >= 0), own[nodes]) for own in labels]
     counts = sum(one_hot(own, classes) for own in labels)
     posterior = special.softmax(np.log(counts + 0.01), axis=1)
     for _ in range(_STEPS):
-        logits = np.log(prior + 1e-12)
+        evidence = np.zeros(prior.shape)
         for nodes, own in said:
             # A source with few labels is taken to be right more often than not.
             confusion = posterior[nodes].T @ one_hot(own, classes) + 1 / classes + np.eye(classes)
-            logits[nodes] += weight * np.log(confusion / confusion.sum(axis=1)[:, None]).T[own]
-        posterior = special.softmax(logits, axis=1)
-    return posterior
+            evidence[nodes] += np.log(confusion / confusion.sum(axis=1)[:, None]).T[own]
+        posterior = special.softmax(np.log(prior + 1e-12) + evidence, axis=1)
+    # Only now, or the matrices would take the discount for noise.
+    return special.softmax(np.log(prior + 1e-12) + weights[:, None] * evidence, axis=1)

@@ -22,6 +22,16 @@ def flows(records: EdgeRecords, size: int) -> np.ndarray:
     return np.column_stack([into, out, balance, mutual])
 
 
+def flow_names(records: EdgeRecords) -> list[str]:
+    """In words, the leading columns of `flows`: all but the balance and the mutual share."""
+    statistics = ("total", "mean", "spread of", "largest")
+    own = [
+        f"{statistic} {name}" for statistic in statistics for name in records.names[:MOST_COLUMNS]
+    ]
+    sides = (" coming in", " going out") if records.is_directed else ("",)
+    return [f"{name}{side}" for side in sides for name in ("number of edges", *own)]
+
+
 def _at(nodes: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
     """The number of records at each node, then each column's sum, mean, spread and maximum."""
     edges = np.arange(len(nodes))

@@ -14,6 +14,7 @@ from glnoise.methods.base import Array, Method, Params, Round, Task
 from glnoise.methods.blocks.ranking import smallest
 from glnoise.methods.blocks.rounds import Rounds, best_round, from_snapshot, unlabelled
 from glnoise.methods.blocks.terms import confidence, dissent, predicted_at
+from glnoise.methods.pseudo.criteria import CRITERIA, Criterion
 from glnoise.methods.recipes import view_ablations
 from glnoise.methods.supervised import Training
 from glnoise.models import Model
@@ -27,10 +28,11 @@ ABLATIONS = view_ablations(
 
 
 class _Teacher(NamedTuple):
-    """The latest round, and its network's `[N, C]` logits as a mean over the views."""
+    """The latest round, its network's mean `[N, C]` logits over the views, and `[N]` doubts."""
 
     round: Round
     mean_logits: Array
+    doubt: Array
 
 
 @any_model
@@ -45,6 +47,7 @@ def cpl(
     view_edges: DropRate = 0.1,
     view_noise: Weight = 0.1,
     cautious: bool = True,
+    criterion: Criterion = "confidence",
 ) -> Method:
     """Each round labels the nodes that are surest on average over perturbed views, and retrains.
 
@@ -63,6 +66,8 @@ def cpl(
       view_edges: The share of the directed edges that another lacks.
       view_noise: A third adds uniform noise, up to half this many standard deviations.
       cautious: If false, nodes are drawn at random. That is the control.
+      criterion: What ranks the nodes: the paper's `confidence`; `quota`, its quantile within the
+        predicted class; the `entropy` of the views' mean prediction; or their `disagreement`.
     """
 
     def begin(key: Array, task: Task) -> Rounds[_Teacher]:
@@ -88,17 +93,19 @@ def cpl(
             fit_key, view_key = jax.random.split(key)
             latest = retrain(fit_key, teacher.round)
             views = jnp.stack([latest.logits, *on_views(view_key, latest.params)])
-            return _Teacher(latest._replace(dissent=dissent(views.argmax(axis=2))), views.mean(0))
+            doubt = CRITERIA[criterion](views, unlabelled(latest.labels, task))
+            latest = latest._replace(dissent=dissent(views.argmax(axis=2)))
+            return _Teacher(latest, views.mean(0), doubt)
 
         def relabel(key: Array, teacher: _Teacher) -> _Teacher:
             latest, sureness = teacher.round, confidence(teacher.mean_logits)
-            scores = -sureness if cautious else jax.random.uniform(key, sureness.shape)
+            scores = teacher.doubt if cautious else jax.random.uniform(key, sureness.shape)
             added = smallest(scores, unlabelled(latest.labels, task), jnp.asarray(per_round))
             labels = predicted_at(added, teacher.mean_logits, latest.labels)
             floor = sureness.min(where=added, initial=latest.floor)
             return teacher._replace(round=latest._replace(labels=labels, floor=floor))
 
         first = snapshot._replace(floor=jnp.ones(()), dissent=jnp.zeros_like(task.train))
-        return Rounds(_Teacher(first, first.logits), relabel, learn)
+        return Rounds(_Teacher(first, first.logits, first.logits[:, 0]), relabel, learn)
 
     return best_round(begin, rounds, training.select, unlabelled)
