@@ -1,6 +1,7 @@
-"""Link prediction from few edges, with and without Cautious Pseudo Labeling.
+"""Link prediction from few or noisy edges.
 
 glnoise links --dataset=citeseer_full --methods=gae,cpl:gae,cpl_random:gae --runs=3
+glnoise links --dataset=cora --train_shares=85 --noise=false_edges --methods=gae,rgib_ssl
 
 --methods=all runs gae, node2vec and seal, each plain, with cpl: and with cpl_random:.
 """
@@ -11,14 +12,16 @@ import glnoise.cli.start  # noqa: F401
 from glnoise import sweeps
 from glnoise.cli import main, options
 
-options.define_study_flags(["gae", "cpl:gae", "cpl_random:gae"], ["clean"])
+options.define_study_flags(["gae", "cpl:gae", "cpl_random:gae"], ["clean"], known=["false_edges"])
 RUNS = flags.DEFINE_integer("runs", 5, "Runs, each with its own split of the edges.")
 flags.DEFINE_integer("rounds", None, "Rounds of pseudo-links. Default: 10.")
-flags.DEFINE_list("train_shares", "10", "The percentages of the edges that train.")
+flags.DEFINE_list("train_shares", None, "The percentages of the edges that train. Default: 10.")
+RGIB = flags.DEFINE_bool("rgib", False, "Use RGIB's protocol and network, with clean validation.")
 
 
 def links() -> None:
-    options.study("links", sweeps.LinkPrediction(), splits=RUNS.value)
+    protocol = sweeps.RGIBLinks() if RGIB.value else sweeps.LinkPrediction()
+    options.study("links", protocol, splits=RUNS.value)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def predict() -> None:
     if not FLAGS.model or len(FLAGS.dataset) != 1:
         raise UserError("Give one saved model as --model, and one graph.")
     model = Classifier.load(FLAGS.model, options.items("plugins"))
-    [dataset] = options.datasets(**model.reading_)
+    [dataset] = options.datasets(whole=None, **model.reading_)
     folder = options.results_folder("predict", [dataset])
     print(f"Predictions: {files.write_predictions(model.predict_table(dataset), folder)}")
 

@@ -3,6 +3,7 @@
 glnoise speed --dataset=cora --methods=gcn,chebnet --runs=40 --cores=1
 glnoise speed --dataset=cora --methods=gcn --runs=1000
 glnoise speed --dataset=cora --noisygl --runs=10 --cores=1
+glnoise speed --dataset=nci1 --cores=1 --epochs=30
 
 Both run on the GPU if JAX has one. PyTorch comes with `pip install ".[peers]"`.
 """
@@ -15,9 +16,10 @@ from tqdm import tqdm
 
 import glnoise.cli.start  # noqa: F401
 from glnoise import data, sweeps
-from glnoise.benchmarks import floor, noisy_methods, speed
+from glnoise.benchmarks import floor, graph_epochs, noisy_methods, speed
 from glnoise.benchmarks.workload import SETTINGS, Workload
 from glnoise.cli import main, options
+from glnoise.errors import UserError
 from glnoise.runtime import usable_cores
 
 FLAGS = flags.FLAGS
@@ -53,6 +55,22 @@ def time_noisy_methods(peers: list[str]) -> None:
             print(f"PyTorch Geometric's GCN takes {1e3 * epoch:.1f} ms an epoch.")
 
 
+def time_collections(peers: list[str]) -> None:
+    speed.check([], peers)
+    if FLAGS["methods"].present and [name.lower() for name in FLAGS.methods] != ["gin"]:
+        raise UserError("On a collection of graphs, only gin is timed.")
+    rows = [
+        graph_epochs.race(
+            Workload(name, FLAGS.data_dir, "gin", 1, FLAGS.epochs, FLAGS.hidden),
+            cores,
+            "pyg" in peers,
+        )
+        for name, cores in itertools.product(FLAGS.dataset, options.numbers("cores", int))
+    ]
+    print(pd.DataFrame(rows).round(3).to_string(index=False))
+    print("Times are in seconds. An epoch of GIN includes drawing its batches, and validation.")
+
+
 def time_all() -> None:
     options.refuse_beside("floor", "methods", "cores", "peers", "peer_seconds", "noisygl")
     options.refuse_beside("noisygl", "epochs", "hidden")
@@ -62,6 +80,9 @@ def time_all() -> None:
     models, peers = ([name.lower() for name in names] for names in (FLAGS.methods, FLAGS.peers))
     if FLAGS.noisygl:
         time_noisy_methods(peers)
+        return
+    if all(name.lower() in data.COLLECTIONS for name in FLAGS.dataset):
+        time_collections(peers)
         return
     speed.check(models, peers)
     workloads = [workload(dataset, model) for dataset in FLAGS.dataset for model in models]

@@ -1,4 +1,4 @@
-"""One battery of checks for any method for node labels, the built-in ones and your own.
+"""One battery of checks for any method for labels of nodes or graphs, built in or your own.
 
 It trains for a few epochs on a small, padded graph, so it says nothing of how well a method learns.
 """
@@ -14,8 +14,10 @@ import scipy.sparse
 
 from glnoise import data, runtime, sweeps, training
 from glnoise.graph import Pruner, prepare
+from glnoise.graph.packing import with_packed
 from glnoise.graph.tiles import Array
 from glnoise.methods import Method, Recipe, Settings, Task
+from glnoise.problems.graphs import packed
 
 RUNS, NODES, PADDED, FEATURES, CLASSES, BUDGET = 3, 150, 158, 40, 3, 45
 # A few epochs, in which every stage and late phase of the built-in methods takes part.
@@ -32,6 +34,7 @@ def check_method(
     *,
     catalogue: sweeps.Catalogue | None = None,
     settings: Settings | None = None,
+    whole_graphs: bool = False,
 ) -> None:
     """Runs every check of `Battery`, and raises an `AssertionError` at the first that fails.
 
@@ -39,8 +42,9 @@ def check_method(
       method: A name as the scripts take it, a `Recipe`, or a function that a `Recipe` would hold.
       catalogue: Where the name is looked up.
       settings: Changes beyond the short schedule, such as those that bring a late phase forward.
+      whole_graphs: Check it as graph classification runs it.
     """
-    battery = Battery(method, catalogue=catalogue, settings=settings)
+    battery = Battery(method, catalogue=catalogue, settings=settings, whole_graphs=whole_graphs)
     battery.check_hidden_labels()
     battery.check_padding()
     battery.check_pruning()
@@ -57,13 +61,21 @@ class Battery:
         *,
         catalogue: sweeps.Catalogue | None = None,
         settings: Settings | None = None,
+        whole_graphs: bool = False,
     ) -> None:
+        protocol = sweeps.GraphClassification(batch=16) if whole_graphs else sweeps.Protocol()
+        catalogue, self._whole_graphs = (
+            (catalogue or sweeps.Catalogue()).under(protocol),
+            whole_graphs,
+        )
         if not isinstance(method, str):
             recipe = method if isinstance(method, Recipe) else Recipe(method)
-            catalogue = (catalogue or sweeps.Catalogue()).add(methods={"checked": recipe})
+            catalogue = catalogue.add(methods={"checked": recipe})
             method = "checked"
-        [candidate] = sweeps.configure([method], sweeps.Protocol(), catalogue=catalogue)
+        [candidate] = sweeps.configure([method], protocol, catalogue=catalogue)
         self._candidate = candidate.where_known(_BRIEF).override(settings or {})
+        if isinstance(protocol, sweeps.GraphClassification):
+            self._candidate = protocol.on_graphs(self._candidate)
         self._method = self._candidate.method(CLASSES)
         self._train = runtime.jit(self._run)
         self._traced = functools.cache(self._trace_all)
@@ -150,8 +162,14 @@ class Battery:
         return {name: np.float32(x) for name, x in self._candidate.traced.items()}
 
     def _prepare(self, padding: float, backend: runtime.Backend) -> tuple:
-        graph, prepare = _graph(padding, backend), self._method.prepare
-        return graph, prepare(graph) if prepare else None
+        if not self._whole_graphs:
+            graph, prepare = _graph(padding, backend), self._method.prepare
+            return graph, prepare(graph) if prepare else None
+        graph, prepare = packed(graphs := _collection()), self._method.prepare
+        is_real = np.arange(PADDED) < NODES
+        scales = np.repeat(np.where(is_real, 1, padding), graphs.sizes)[:, None].astype(np.float32)
+        graph = with_packed(graph, node_mask=is_real, features=graph.globals.features * scales)
+        return graph, prepare(graphs) if prepare else None
 
     def _trace_all(self, backend: runtime.Backend) -> tuple[jax.stages.Traced, tuple]:
         jobs = jax.tree.map(lambda *x: np.stack(x), *((job, self._settings) for job in _jobs()))
@@ -200,6 +218,16 @@ def _assert_same(found: np.ndarray, expected: np.ndarray, cause: str) -> None:
 def _dataset() -> data.Dataset:
     """It has isolated nodes."""
     return data.generate(nodes=NODES, classes=CLASSES, features=FEATURES, degree=3, signal=2.0)
+
+
+@functools.cache
+def _collection() -> data.Collection:
+    """Stars of up to 12 nodes, most of which are of the class's own kind."""
+    rng, labels = np.random.default_rng(0), np.resize(_dataset().labels, PADDED)
+    graph_of = np.repeat(np.arange(PADDED), rng.integers(1, 13, PADDED))
+    edges = [graph_of.searchsorted(graph_of), np.arange(len(graph_of))]
+    kinds = (labels[graph_of] + rng.geometric(0.6, len(graph_of))) % CLASSES
+    return data.Collection.from_arrays("stars", edges, graph_of, labels, "abc", categories=kinds)
 
 
 @functools.cache

@@ -89,3 +89,24 @@ def awkward():
 def quickly():
     """`jax.jit` without LLVM's optimiser, for functions that run once on a tiny graph."""
     return functools.partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+
+
+@pytest.fixture(scope="session")
+def graph_list():
+    """200 trees as jraph graphs, labelled by whether they have a hub. Nodes are of three kinds."""
+    rng, graphs = np.random.default_rng(0), []
+    for number, size in enumerate(rng.integers(10, 16, 200)):
+        children = np.arange(1, size)
+        parents = (children - 1) * (number % 2 | (children > 9))
+        kinds, counts = rng.integers(3, size=(size, 1)), ([size], [size - 1])
+        graphs.append(
+            jraph.GraphsTuple(kinds, None, parents, children, number % 2, *np.array(counts))
+        )
+    return graphs
+
+
+@pytest.fixture(scope="session")
+def molecules(graph_list):
+    from glnoise import inputs
+
+    return inputs.from_graphs(graph_list)

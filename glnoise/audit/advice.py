@@ -18,9 +18,9 @@ import numpy as np
 from glnoise.analysis.intervals import percentile_interval
 from glnoise.audit.detectors import Case
 from glnoise.audit.noise_model import Estimate, NoiseModel
-from glnoise.audit.ridge import left_out
 from glnoise.errors import UserError
 from glnoise.features import embeddings
+from glnoise.methods.blocks.ridge import left_out
 
 _POINTS = np.array(list(itertools.product([0.2, 0.35, 0.6, 1.0], [1.0, 0.7])))
 _EXPONENTS = np.array(list(itertools.product(np.linspace(0.4, 1, 7), np.linspace(0, 8, 41))))

@@ -22,9 +22,13 @@ from glnoise.audit.findings import Audit, class_names
 from glnoise.audit.tables import Tables
 from glnoise.data import Dataset
 from glnoise.errors import UserError, check_seed, choose
+from glnoise.features.kernels import graph_views
+from glnoise.features.neighbours import of_similar
+from glnoise.inputs.collections import is_collection
 from glnoise.inputs.columns import listing
 from glnoise.inputs.node_tables import TableLike
 from glnoise.inputs.sources import Sources, relabelled
+from glnoise.methods.blocks.ridge import as_log_probabilities, left_out
 
 FEWEST_LABELS = 5
 MOST_CLASSES, MOST_SOURCES, LARGEST_BATCH = 200, 200, 2000
@@ -37,7 +41,8 @@ class Auditor:
     """A graph and its labels. What needs no verdict is computed once, for all batches.
 
     Args:
-      graph: A dataset, its name, or the path of your own.
+      graph: A dataset, its name, or the path of your own. Or a collection of graphs, each of
+        which then counts as a node that is linked to the most similar.
       labels: Labels to audit in place of the graph's own, as `inputs.read_sources` takes them: a
         table with a column for each source, `[N]` class numbers, or `gpt35` on Cora.
       backbones: By name, your own models' out-of-fold probabilities: `[N, C]`, or a table with the
@@ -50,7 +55,7 @@ class Auditor:
 
     def __init__(
         self,
-        graph: Dataset | str | Path,
+        graph: Any,
         *,
         labels: Sources | TableLike | ArrayLike | None = None,
         backbones: Mapping[str, TableLike | ArrayLike] | None = None,
@@ -64,7 +69,13 @@ class Auditor:
         check_seed(seed)
         self._settings: dict[str, Any] = {"detector": detector, "seed": int(seed)}
         reading = {"encoding": encoding, "delimiter": delimiter}
-        dataset = inputs.load(graph, needs_labels=labels is None)
+        self._kernel_rows = None
+        if is_collection(graph):
+            graphs = inputs.load_collection(graph, needs_labels=labels is None)
+            self._kernel_rows = graph_views(graphs)[0]
+            dataset = of_similar(graphs, self._kernel_rows)
+        else:
+            dataset = inputs.load(graph, needs_labels=labels is None)
         self._sources = Sources(("label",), dataset.labels[None], dataset.names)
         if labels is not None:
             self._sources = inputs.read_sources(labels, dataset, unlabelled=unlabelled, **reading)
@@ -141,12 +152,15 @@ class Auditor:
         if self._case is None or not np.array_equal(self._case.labels, numbers):
             _check_size(self.dataset, len(judged))
             own = {name: p[:, judged] for name, p in self._backbones.items()}
+            if self._kernel_rows is not None:
+                scores = left_out(self._kernel_rows, numbers, len(judged))
+                own["subtrees"] = np.exp(as_log_probabilities(scores))
             self._case = Case(self._workspace(len(judged)), numbers, self._settings["seed"], own)
         return self._case
 
 
 def audit(
-    graph: Dataset | str | Path,
+    graph: Any,
     *,
     verdicts: Verdicts | None = None,
     batch: int = 50,

@@ -7,6 +7,8 @@ Dawid and Skene (1979, https://doi.org/10.2307/2346806), with a prior for each n
 for a node with k labels: sources that err together count for less than independent ones.
 """
 
+import functools
+
 import numpy as np
 from scipy import special
 
@@ -23,7 +25,7 @@ def majority(labels: np.ndarray, num_classes: int) -> np.ndarray:
     """`int32[N]` from `[K, N]`: the commonest label, or -1. The sources' quality breaks ties."""
     if len(labels) == 1:
         return labels[0]
-    counts = sum(one_hot(own, num_classes) for own in labels)
+    counts = _counts(labels, num_classes)
     votes = counts + dawid_skene(labels, np.ones((labels.shape[1], num_classes))) / 2
     return np.where((labels >= 0).any(axis=0), votes.argmax(axis=1), -1).astype(np.int32)
 
@@ -35,7 +37,7 @@ def shared_errors(labels: np.ndarray, confidence: np.ndarray) -> float:
     misled by the node itself, and then they are often misled alike.
     """
     counts = (labels >= 0).sum(axis=0)
-    votes = sum(one_hot(own[counts > 1], labels.max() + 1) for own in labels)
+    votes = _counts(labels[:, counts > 1], labels.max() + 1)
     pairs = (counts * (counts - 1))[counts > 1]
     agreement = (votes * (votes - 1)).sum(axis=1) / pairs
     if len(pairs) < 2 or not agreement.std() or not confidence[counts > 1].std():
@@ -50,7 +52,7 @@ def dawid_skene(labels: np.ndarray, prior: np.ndarray, correlation: float = 0.0)
     classes = prior.shape[1]
     weights = 1 / (1 + ((labels >= 0).sum(axis=0).clip(1) - 1) * correlation)
     said = [(nodes := np.flatnonzero(own >= 0), own[nodes]) for own in labels]
-    counts = sum(one_hot(own, classes) for own in labels)
+    counts = _counts(labels, classes)
     posterior = special.softmax(np.log(counts + 0.01), axis=1)
     for _ in range(_STEPS):
         evidence = np.zeros(prior.shape)
@@ -61,3 +63,7 @@ def dawid_skene(labels: np.ndarray, prior: np.ndarray, correlation: float = 0.0)
         posterior = special.softmax(np.log(prior + 1e-12) + evidence, axis=1)
     # Only now, or the matrices would take the discount for noise.
     return special.softmax(np.log(prior + 1e-12) + weights[:, None] * evidence, axis=1)
+
+
+def _counts(labels: np.ndarray, num_classes: int) -> np.ndarray:
+    return functools.reduce(np.add, (one_hot(own, num_classes) for own in labels))

@@ -10,9 +10,9 @@ import pandas as pd
 from glnoise.analysis.intervals import ALPHA, mean_interval
 from glnoise.audit.advice import Costs, Curve
 from glnoise.audit.detectors import Case, Workspace
-from glnoise.audit.ridge import left_out
 from glnoise.benchmarks.detection import labelling_order, noisy_labels
 from glnoise.data import Dataset
+from glnoise.methods.blocks.ridge import left_out
 
 SHARES = (0.05, 0.2)
 # As shares of the labels at hand, where a check costs 1.

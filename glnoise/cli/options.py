@@ -15,11 +15,14 @@ from glnoise.audit.votes import majority
 from glnoise.data.given import read_array
 from glnoise.data.real_labels import GPT35
 from glnoise.errors import UserError, choose
+from glnoise.inputs.collections import is_collection
 from glnoise.inputs.files import is_path
 from glnoise.inputs.sources import Sources, is_array
 from glnoise.noise import NOISES
 from glnoise.problems.base import BaseProtocol
+from glnoise.problems.graphs import GraphRules
 from glnoise.problems.grid import CLEAN, GIVEN
+from glnoise.problems.links import LinkRules
 from glnoise.reports.escaping import printable
 from glnoise.runtime import cluster
 from glnoise.runtime.backends import PRODUCTS
@@ -41,6 +44,7 @@ _OWN_GRAPH = {
 }
 
 
+_NODE_NOISES = (*NOISES, GPT35)
 _OF_ANY_TABLE = "unlabelled", "encoding", "delimiter"
 _LABELS = "a table of node and label, or with a column for each source; or a .npy of class numbers,"
 
@@ -65,8 +69,11 @@ def define_data_flags() -> None:
     )
 
 
-def datasets(**reading: Any) -> list[data.Dataset]:
-    """Loads the graphs that the flags name, and prints what was read from the user's own."""
+def datasets(*, whole: bool | None = False, **reading: Any) -> list[Any]:
+    """Loads the graphs that the flags name, and prints what was read from the user's own.
+
+    `whole` says whether they are collections of graphs, or is None if they may be either.
+    """
     named = [*_OWN_GRAPH, "unlabelled", "ignore_columns", "directed"]
     own = {flag: FLAGS[flag].value for flag in named if _is_set(flag)}
     sources: list[Any] = FLAGS.dataset if FLAGS["dataset"].present or not own else [None]
@@ -75,10 +82,23 @@ def datasets(**reading: Any) -> list[data.Dataset]:
         own = {flag: value for flag, value in own.items() if flag not in _OF_ANY_TABLE}
     if own and not is_own:
         raise UserError(f"--{next(iter(own))} is for your own graph: --dataset must be its folder.")
-    found = [
-        inputs.read(x, **reading | own) if own or is_path(x) else inputs.load(x, FLAGS.data_dir)
-        for x in sources
-    ]
+
+    def load(source: Any) -> data.Dataset | data.Collection:
+        if not (whole or is_collection(source)):
+            is_file = own or is_path(source)
+            return (
+                inputs.read(source, **reading | own)
+                if is_file
+                else inputs.load(source, FLAGS.data_dir)
+            )
+        if whole is False:
+            raise UserError(f"{source} is a collection of graphs, which `glnoise graphs` takes.")
+        if unfit := own.keys() - _OF_ANY_TABLE:
+            raise UserError(f"--{min(unfit)} does not apply to a collection of graphs.")
+        options = own | {"needs_labels": reading.get("needs_labels", "like" not in reading)}
+        return inputs.load_collection(source, FLAGS.data_dir, **options)
+
+    found = [load(source) for source in sources]
     for dataset in found:
         if dataset.notes:
             print(*map(printable, dataset.notes), "", sep="\n", flush=True)
@@ -94,20 +114,21 @@ def define_label_flags() -> None:
     flags.DEFINE_multi_string("verdicts", [], "Review sheets that are filled in, or node,verdict.")
 
 
-def labelled_graph() -> tuple[data.Dataset, Sources | None]:
+def labelled_graph() -> tuple[data.Dataset | data.Collection, Sources | None]:
     """The one graph that the flags name, and any labels that are to replace its own."""
     if len(FLAGS.dataset) != 1:
         raise UserError("Name one graph.")
     if FLAGS.labels and FLAGS.noise:
         raise UserError("Give --labels or --noise, not both.")
-    [dataset] = datasets(needs_labels=not FLAGS.labels)
+    [dataset] = datasets(whole=None, needs_labels=not FLAGS.labels)
     labels = FLAGS.labels or FLAGS.noise
     return dataset, _sources(labels, dataset) if labels else None
 
 
-def _sources(labels: str, dataset: data.Dataset) -> Sources:
+def _sources(labels: str, dataset: data.Dataset | data.Collection) -> Sources:
     reading = {name: FLAGS[name].value for name in _OF_ANY_TABLE}
-    return inputs.read_sources(labels, dataset, **reading)
+    named = dataset.as_nodes() if isinstance(dataset, data.Collection) else dataset
+    return inputs.read_sources(labels, named, **reading)
 
 
 def _given_labels(graphs: Sequence[data.Dataset]) -> np.ndarray | None:
@@ -154,12 +175,17 @@ def define_plugin_flag() -> None:
     )
 
 
-def define_sweep_flags(methods: Sequence[str], noise: Sequence[str], rates: str = "0.3") -> None:
+def define_sweep_flags(
+    methods: Sequence[str],
+    noise: Sequence[str],
+    rates: str = "0.3",
+    known: Sequence[str] = _NODE_NOISES,
+) -> None:
     define_data_flags()
     flags.DEFINE_list(
         "methods", ",".join(methods), "Models (gcn), methods (sce) or both (sce:gat)."
     )
-    flags.DEFINE_list("noise", ",".join(noise), f"Any of {', '.join([CLEAN, *NOISES, GPT35])}.")
+    flags.DEFINE_list("noise", ",".join(noise), f"Any of {', '.join([CLEAN, *known])}.")
     flags.DEFINE_list("rates", rates, "Noise rates, as fractions.")
     flags.DEFINE_string("labels", None, f"In place of noise: {_LABELS} (N,) or (runs, N).")
     define_run_flags()
@@ -169,9 +195,14 @@ def define_sweep_flags(methods: Sequence[str], noise: Sequence[str], rates: str 
     flags.DEFINE_integer("chunk_width", None, "The most runs at once on a device.", lower_bound=1)
 
 
-def define_study_flags(methods: Sequence[str], noise: Sequence[str], rates: str = "0.3") -> None:
+def define_study_flags(
+    methods: Sequence[str],
+    noise: Sequence[str],
+    rates: str = "0.3",
+    known: Sequence[str] = _NODE_NOISES,
+) -> None:
     """Those of a sweep, and of one that is reported on and may be shared between processes."""
-    define_sweep_flags(methods, noise, rates)
+    define_sweep_flags(methods, noise, rates, known)
     flags.DEFINE_bool("ablate", False, "Also run each method without each of its parts.")
     flags.DEFINE_multi_string("variant", [], "Also run a method so changed: <method>.a=0,b=1")
     flags.DEFINE_string("baseline", None, "Report each method's paired gain over this one.")
@@ -261,7 +292,9 @@ def plan(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **rep
         label_rates=shares[0] if shares else None,
         **repeats,
     )
-    graphs = datasets()
+    graphs = datasets(
+        whole=isinstance(protocol, GraphRules), needs_labels=not isinstance(protocol, LinkRules)
+    )
     labels = _given_labels(graphs)
     sweep = sweeps.Sweep(
         graphs,
@@ -277,7 +310,7 @@ def plan(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **rep
     return Plan(sweep, candidates, results_folder(script, graphs))
 
 
-def results_folder(script: str, datasets: Sequence[data.Dataset]) -> Path:
+def results_folder(script: str, datasets: Sequence[data.Dataset | data.Collection]) -> Path:
     name = re.sub(r"[^\w.]+", "-", " ".join([script, *(dataset.name for dataset in datasets)]))
     return Path(FLAGS.out or Path("results", name[:120])).expanduser()
 

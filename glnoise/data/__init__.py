@@ -2,6 +2,8 @@
 
 from glnoise.data import splits
 from glnoise.data.catalogue import ALIASES, NAMES, canonical_name, load
+from glnoise.data.collection import Collection
+from glnoise.data.collections import COLLECTIONS, load_collection
 from glnoise.data.csbm import generate
 from glnoise.data.dataset import Dataset
 from glnoise.data.download import DownloadError
@@ -17,7 +19,9 @@ from glnoise.data.transforms import (
 
 __all__ = [
     "ALIASES",
+    "COLLECTIONS",
     "NAMES",
+    "Collection",
     "Dataset",
     "DownloadError",
     "Split",
@@ -29,6 +33,7 @@ __all__ = [
     "gpt35",
     "largest_component",
     "load",
+    "load_collection",
     "normalise_features",
     "splits",
 ]

@@ -7,26 +7,34 @@ import numpy as np
 import scipy.sparse
 
 from glnoise.errors import UserError
-from glnoise.graph.pairs import MOST_NODES, count_pairs, draw_non_edges, generator
+from glnoise.graph.pairs import count_pairs, draw_non_edges, generator
 from glnoise.graph.tiles import Array
 
-MOST_EDGES = 2_000_000
+MOST_NODES = MOST_EDGES = 2_000_000
 
 
 class EdgeSplit(NamedTuple):
-    """The training edges, `[n, 2]`, and two held-out sets, `[2, n, 2]`: edges, then non-edges."""
+    """The training edges, `[n, 2]`, and two held-out sets, `[2, n, 2]`: edges, then non-edges.
+
+    `roles` are those of `Edges`, where noise gives the training edges different ones.
+    """
 
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
+    roles: np.ndarray | None = None
 
     @property
     def held_out_edges(self) -> np.ndarray:
         return np.vstack([self.validation[0], self.test[0]])
 
 
-def split_sizes(num_nodes: int, num_edges: int, train_percent: float) -> tuple[int, int, int]:
+def split_sizes(
+    num_nodes: int, num_edges: int, train_percent: float, ninths: int = 4
+) -> tuple[int, int, int]:
     """How many edges train, validate and test. It refuses a graph that cannot be split.
+
+    So many `ninths` of the held-out edges validate.
 
     >>> split_sizes(100, 205, 10)
     (21, 82, 102)
@@ -36,9 +44,11 @@ def split_sizes(num_nodes: int, num_edges: int, train_percent: float) -> tuple[i
     if num_nodes > MOST_NODES or num_edges > MOST_EDGES:
         raise UserError(
             f"Link prediction takes at most {MOST_NODES:,} nodes and {MOST_EDGES:,} edges, not"
-            f" {num_nodes:,} and {num_edges:,}: each round scores all pairs of nodes."
+            f" {num_nodes:,} and {num_edges:,}."
         )
-    validation, test = (int(num_edges * (100 - train_percent) * part // 900) for part in (4, 5))
+    validation, test = (
+        int(num_edges * (100 - train_percent) * part // 900) for part in (ninths, 9 - ninths)
+    )
     if validation < 1:
         raise UserError(
             f"With {train_percent:g}% of {num_edges} edges for training, none is left to validate."
@@ -52,13 +62,13 @@ def split_sizes(num_nodes: int, num_edges: int, train_percent: float) -> tuple[i
 
 
 def split_edges(
-    key: Array, adjacency: scipy.sparse.csr_array, train_percent: float = 10
+    key: Array, adjacency: scipy.sparse.csr_array, train_percent: float = 10, ninths: int = 4
 ) -> EdgeSplit:
     """Splits a symmetric matrix's edges. With one key, a larger share trains on a superset."""
     order_key, negative_key = jax.random.split(key)
     size = adjacency.shape[0]
     edges = np.stack(scipy.sparse.triu(adjacency, 1).coords, axis=1).astype(np.int32)
-    train, validation, _ = split_sizes(size, len(edges), train_percent)
+    train, validation, _ = split_sizes(size, len(edges), train_percent, ninths)
     edges = generator(order_key).permutation(edges[np.lexsort(edges.T)])
     negatives = draw_non_edges(negative_key, edges, size, len(edges) - train)
     held_out = np.stack([edges[train:], negatives])

@@ -11,8 +11,12 @@ _COMMITS = {
     "graphdata": "EdisonLeeeee/GraphData/f8022c26b917346f2a461ffec0ec5ae24b36de68",
     "heterophilous": "yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318",
     "musae": "benedekrozemberczki/MUSAE/5f901232957b6c9985d750aac48cda39a4b24285",
+    "ogb/ogbg_molbace": "Graph-and-Geometric-Learning/MolGroup/ffe88439c882e6637366baae767ab5c99df39890",
     "planetoid": "kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3",
     "tape": "XiaoxinHe/TAPE/26f1e43b6aa9de39a8f68ab79d1f2b607d8baf01",
+    "tu/MUTAG": "ysig/GraKeL/24d496d8dac448bd520ac8d83b571fbaafc0db71",
+    "tu/NCI1": "jajupmochi/graphkit-learn/b890a22f137178188af88be1373bfdf0d5046d34",
+    "tu/PROTEINS": "cszhangzhen/HGP-SL/67606364e91f2c556c985d8bb22bb444e2d3de26",
     "wikics": "pmernyei/wiki-cs-dataset/f5207315d649377f936edb66d7d93f5342f01d81",
 }
 
@@ -27,7 +31,11 @@ _REMOTE_FOLDERS = {
     "musae/PTBR.json": "input/features",
     "musae/PTBR_edges.csv": "input/edges",
     "musae/PTBR_target.csv": "input/target",
+    "ogb/ogbg_molbace": "dataset/ogbg_molbace",
     "tape": "gpt_preds",
+    "tu/MUTAG": "grakel/tests/data/MUTAG",
+    "tu/NCI1": "datasets/NCI1",
+    "tu/PROTEINS": "data/PROTEINS/raw",
     "wikics": "dataset",
 }
 
@@ -64,6 +72,14 @@ CHECKSUMS: dict[str, str | None] = {
     "musae/PTBR.json": "5012dee29ca3ae57cbdb4f46279506e3b87ff79d8c43affcafd7576acb21f960",
     "musae/PTBR_edges.csv": "b72d93a3c8a82883771a2f3822fce229885fa0d40367fb105c0535fb36c773b9",
     "musae/PTBR_target.csv": "ecba7d1287e72ae7c3f42c922be475283288c0c67346245c72109690460444bd",
+    "ogb/ogbg_molbace/raw/edge.csv.gz": "014e9475134c9c20300fda5d8115bd0c5f192185cd74c6f8921afc28f6359ce7",
+    "ogb/ogbg_molbace/raw/graph-label.csv.gz": "a93fed4e7bf6ef1fe8b6bd79e5a4eb984d9a5ccaa4f51d6cb1accecff836b632",
+    "ogb/ogbg_molbace/raw/node-feat.csv.gz": "bd031b6fd3d699c2ee4527e778e298bc0ae52439b9b720311789f83803a6025a",
+    "ogb/ogbg_molbace/raw/num-edge-list.csv.gz": "78e201ed1abfd581096a3e5ba32a18ccca8e872f89c05bec1f9e52f25a7a5f76",
+    "ogb/ogbg_molbace/raw/num-node-list.csv.gz": "ca6e661f0d4323c90543e9539971ba8695a763aac0df2e8e1c6d141985a9a2fa",
+    "ogb/ogbg_molbace/split/scaffold/test.csv.gz": "8e6ede054b28f5953912996c1d59c0d8b0c7ef252b3f2679c251d205c8438755",
+    "ogb/ogbg_molbace/split/scaffold/train.csv.gz": "5f20fb296650872fc91d8af37ed3afdd6d4cd32b52e53763d543bf1b6aa89b26",
+    "ogb/ogbg_molbace/split/scaffold/valid.csv.gz": "f06cb03da9a5f5609c4600f1e01148eb54779351086aede3305643335657bd66",
     "planetoid/ind.citeseer.allx": "2ac30345d95c9ec933a817ee0bdd6a5f077f8c184a20e696910192d534414668",
     "planetoid/ind.citeseer.ally": "f704b2d986dde6c2669934de1f3ae5696a6cf9455c0f6b2646a2d135ea0a1c95",
     "planetoid/ind.citeseer.graph": "d79a4ef9d3e7169aee8946145f6b7306e35bc79bffad26346cfb94e10e9912a7",
@@ -89,12 +105,26 @@ CHECKSUMS: dict[str, str | None] = {
     "planetoid/ind.pubmed.x": "fbe9cb5c47200d1b7769a26e579be3b7130b556831f9d850e77c4c74f2599b33",
     "planetoid/ind.pubmed.y": "e6c807633307a07ed659249006536a147c7999c797f11a2560752990181b41b3",
     "tape/cora.csv": "25e630adc28842ba0e063aedd5aa9de85ac93e4ed748515cfa943c4381054947",
+    "tu/MUTAG/MUTAG_A.txt": "d9656ca7493f3445d737c711710bb36fd432dddd1c0ea32e1d4713c86ebd28e2",
+    "tu/MUTAG/MUTAG_graph_indicator.txt": "7d520a4d6c7961c0cdeabe076d8fe27e795b6d373485c9a2b744987e560a2056",
+    "tu/MUTAG/MUTAG_graph_labels.txt": "a1518ea39ba3426bd42f57396b9c4baffe68e9adc718caeeab0119c6591a5f2c",
+    "tu/MUTAG/MUTAG_node_labels.txt": "678f429965490e84dd27713017538c995fc05d1621beac910848b600015ee863",
+    "tu/NCI1/NCI1_A.txt": "2c028eda59a5fe96e2265a63d9ac236901bd9a7dc658498be13cd704a703076d",
+    "tu/NCI1/NCI1_graph_indicator.txt": "ffe5acfa754b057d5ce0dc725c5aadb631628161886cc040d38c719635257dc5",
+    "tu/NCI1/NCI1_graph_labels.txt": "fae44681e70113f496256ae87eaac33b7836e3a97fe8e023933b84fde6a5c8a2",
+    "tu/NCI1/NCI1_node_labels.txt": "dc0a22b6cbff0c939de00373e823977ba32b358f560e4288d7602f7b51407ee2",
+    "tu/PROTEINS/PROTEINS_A.txt": "4c4b33e272fc95cac6d27ed6d5d12b9a852c8610e91fff59f8f0dbdd5a20df67",
+    "tu/PROTEINS/PROTEINS_graph_indicator.txt": "8d4ff1e852a5c28561e9bffb44cf9490bc552b13a3b6156dd12dc7f44e9afc4a",
+    "tu/PROTEINS/PROTEINS_graph_labels.txt": "c0ef9810c440775252872318d0c8adc385588e14bc4c47a2c34aa96ee3c7cdcd",
+    "tu/PROTEINS/PROTEINS_node_attributes.txt": "54eef829abb37e458a5fbf3a3c581e48e5810e220463c2cd951856b9ceb08f07",
+    "tu/PROTEINS/PROTEINS_node_labels.txt": "f758e8ad3d6e3c026b50833d75f6f90735b94eb3345e4243707f495ca8afea8d",
     "wikics/data.json": None,
 }
 
 
 def url(file: str) -> str:
     """Where a file of `CHECKSUMS` is downloaded from."""
-    folder, name = file.split("/")
+    folder = next(folder for folder in _COMMITS if file.startswith(f"{folder}/"))
+    name = file.removeprefix(f"{folder}/")
     remote_folder = _REMOTE_FOLDERS.get(file) or _REMOTE_FOLDERS.get(folder, "data")
     return f"{HOST}/{_COMMITS[folder]}/{remote_folder}/{name}"

@@ -131,6 +131,22 @@ def covering(
     return Split(train_mask, validation_mask, (labels >= 0) & ~train_mask & ~validation_mask)
 
 
+def fold(key: jax.Array, labels: jax.Array, number: Count, folds: int) -> Split:
+    """Tests on one of the stratified folds, and validates on a stratified tenth of the rest.
+
+    >>> [int(mask.sum()) for mask in fold(jax.random.key(0), jnp.arange(100) % 2, 3, 5)]
+    [72, 8, 20]
+    """
+    order = jnp.lexsort((jax.random.uniform(key, labels.shape), labels))
+
+    def every(among: jax.Array, step: int, start: Count) -> jax.Array:
+        return among & (jnp.cumsum(among[order]) % step == start)[jnp.argsort(order)]
+
+    test = every(labels >= 0, folds, number)
+    validation = every((labels >= 0) & ~test, 10, 1)
+    return Split((labels >= 0) & ~test & ~validation, validation, test)
+
+
 def public(dataset: Dataset) -> Split:
     """The split that was published with the dataset."""
     if dataset.public_split is None:

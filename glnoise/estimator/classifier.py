@@ -11,24 +11,27 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from glnoise import inputs, runtime
+from glnoise.audit import Audit
 from glnoise.audit.checks import Verdicts, as_list
 from glnoise.audit.run import audit, with_sources
-from glnoise.data import Dataset
+from glnoise.data import Collection, Dataset
 from glnoise.errors import UserError, check_seed
 from glnoise.estimator import files
+from glnoise.estimator.collections import CollectionLearner
 from glnoise.estimator.learning import Learner
 from glnoise.estimator.origin import Origin
 from glnoise.features.fitted import Estimates
+from glnoise.inputs.collections import is_collection
 from glnoise.inputs.files import is_path
 from glnoise.inputs.labels import classes as typed_classes
 from glnoise.inputs.sources import Sources
 from glnoise.inputs.tables import as_text
 from glnoise.methods import Settings
 from glnoise.problems.candidates import Candidate
-from glnoise.sweeps import Catalogue
+from glnoise.sweeps import Catalogue, GraphClassification
 
-# A dataset, its name or path, or a table of nodes and one of edges.
-Graph = Dataset | str | Path | tuple[pd.DataFrame, pd.DataFrame]
+# A dataset, its name or path, or a table of nodes and one of edges. Or a collection of graphs.
+Graph = Dataset | str | Path | tuple[pd.DataFrame, pd.DataFrame] | Collection | list
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -70,8 +73,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             learns from the audit's corrected labels.
         """
         check_seed(self.seed)
-        candidate = self._candidate(self.settings or {})
-        dataset = _dataset(graph, needs_labels=y is None)
+        candidate = self._candidate(self.settings or {}, is_collection(graph))
+        read = _read(graph, needs_labels=y is None)
+        dataset = _nodes(read)
         if is_table := isinstance(y, pd.DataFrame | Sources):
             sources = inputs.read_sources(y, dataset)
             dataset = with_sources(dataset, sources)
@@ -82,20 +86,31 @@ class Classifier(ClassifierMixin, BaseEstimator):
             # Refuses what no reader would take for classes.
             typed_classes(as_text(classes)[labels[labels >= 0]], "The labels", unlabelled=())
             dataset = with_sources(dataset, sources)
+        read = read if isinstance(read, Collection) else dataset
         if as_list(verdicts) or len(sources.names) > 1:
-            labels = _corrected(dataset, sources, verdicts, self.seed)
-        self.n_labels_ = int((labels >= 0).sum())
-        learner, estimates = Learner(candidate, len(classes)), Estimates()
-        learned = learner.learn(learner.inputs(dataset, estimates), labels, self.seed)
-        return self._holding(learner, classes, Origin.of(dataset), learned, estimates.kept)
+            found = audit(read, labels=sources, verdicts=verdicts, seed=self.seed)
+            labels = _corrected(found, sources.class_names)
+        self.n_labels_, origin = int((labels >= 0).sum()), Origin.of(read)
+        learner, estimates = _learner(candidate, len(classes), origin), Estimates()
+        learned = learner.learn(learner.inputs(read, estimates), labels, self.seed)
+        return self._holding(learner, classes, origin, learned, estimates.kept)
 
     @runtime.usual_numerics()
     def predict_proba(self, graph: Graph) -> np.ndarray:
-        """`[N, C]`, each node's chance of truly being of each class. No label is read."""
+        """`[N, C]`, the chance that each node or graph truly is of each class. No label is read."""
         check_is_fitted(self)
-        dataset = self._origin.aligned(_dataset(graph, **self.reading_))
-        fit, known = Estimates(self._estimates), self._origin.known(dataset)
-        return self._learner.probabilities(self._learned, self._learner.inputs(dataset, fit, known))
+        origin, learner, fit = self._origin, self._learner, Estimates(self._estimates)
+        if isinstance(read := _read(graph, **self.reading_), Collection) != origin.is_collection:
+            kind = "a collection of graphs" if origin.is_collection else "the nodes of one graph"
+            raise UserError(f"The model was fitted to {kind}, and predicts only for such.")
+        if isinstance(read, Dataset):
+            read = origin.aligned(read)
+            return learner.probabilities(
+                self._learned, learner.inputs(read, fit, origin.known(read))
+            )
+        if (width := read.values.shape[1]) != origin.width:
+            raise UserError(f"The model reads {origin.width} columns of each node, not {width}.")
+        return learner.probabilities(self._learned, learner.inputs(read, fit))
 
     def predict(self, graph: Graph) -> np.ndarray:
         """`[N]`, each node's likeliest class."""
@@ -105,16 +120,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def predict_table(self, graph: Graph) -> pd.DataFrame:
         """`node, predicted_label, confidence`, and `p_<class>` for each class."""
         check_is_fitted(self)
-        p = self.predict_proba(dataset := _dataset(graph, **self.reading_))
+        p = self.predict_proba(dataset := _read(graph, **self.reading_))
         first = {"predicted_label": self.classes_[p.argmax(axis=1)], "confidence": p.max(axis=1)}
         each = {f"p_{name}": column for name, column in zip(self.classes_, p.T, strict=True)}
-        return pd.DataFrame({"node": dataset.node_names, **first, **each})
+        return pd.DataFrame({"node": _nodes(dataset).node_names, **first, **each})
 
     def score(self, graph: Graph, y: Iterable[object] | None = None) -> float:
         """The accuracy on the nodes that have a label, in `y` or else in the graph."""
         check_is_fitted(self)
-        dataset = _dataset(graph, **self.reading_)
-        labels, classes = _labels(_dataset(graph) if y is None else dataset, y)
+        dataset = _read(graph, **self.reading_)
+        labels, classes = _labels(_nodes(_read(graph) if y is None else dataset), y)
         is_right = self.predict(dataset).astype(str) == classes.astype(str)[labels]
         return float(is_right[labels >= 0].mean())
 
@@ -133,15 +148,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
         record, arrays = files.load(path)
         model = cls(record["method"], record["settings"], record["seed"], plugins)
         classes, origin = np.array(record["classes"]), Origin.from_json(record["origin"])
-        learner = Learner(model._candidate(record["settings"]), len(classes))
+        candidate = model._candidate(record["settings"], origin.is_collection)
+        learner = _learner(candidate, len(classes), origin)
         return model._holding(learner, classes, origin, arrays["learned"], arrays["estimates"])
 
-    def _candidate(self, settings: Settings) -> Candidate:
-        entry = functools.reduce(Catalogue.add_file, self.plugins, Catalogue()).entry(self.method)
+    def _candidate(self, settings: Settings, for_graphs: bool) -> Candidate:
+        known = Catalogue().under(GraphClassification()) if for_graphs else Catalogue()
+        entry = functools.reduce(Catalogue.add_file, self.plugins, known).entry(self.method)
         return Candidate(self.method, entry, entry.recipe.settings(entry.model)).override(settings)
 
     def _holding(
-        self, learner: Learner, classes: np.ndarray, origin: Origin, learned: dict, estimates: list
+        self, learner: Any, classes: np.ndarray, origin: Origin, learned: dict, estimates: list
     ) -> "Classifier":
         self._learner, self._origin = learner, origin
         self._learned, self._estimates = learned, estimates
@@ -150,7 +167,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
 
-def _dataset(graph: Graph, **reading: Any) -> Dataset:
+def _read(graph: Any, **reading: Any) -> Dataset | Collection:
+    if is_collection(graph):
+        return inputs.load_collection(graph, needs_labels=reading.get("needs_labels", not reading))
     if isinstance(graph, tuple):
         return inputs.from_tables(*graph, **reading)
     if isinstance(graph, str | Path) and is_path(graph):
@@ -158,13 +177,19 @@ def _dataset(graph: Graph, **reading: Any) -> Dataset:
     return inputs.load(graph)
 
 
-def _corrected(
-    dataset: Dataset, sources: Sources, verdicts: Verdicts | None, seed: int
-) -> np.ndarray:
+def _nodes(read: Dataset | Collection) -> Dataset:
+    """What has the ids and the labels."""
+    return read.as_nodes() if isinstance(read, Collection) else read
+
+
+def _learner(candidate: Candidate, classes: int, origin: Origin) -> Any:
+    return (CollectionLearner if origin.is_collection else Learner)(candidate, classes)
+
+
+def _corrected(found: Audit, names: Sequence[str]) -> np.ndarray:
     """The audit's labels, for the nodes that have a label or a verdict."""
-    found = audit(dataset, labels=sources, verdicts=verdicts, seed=seed)
-    labels = pd.Index(sources.class_names).get_indexer(found.predictions["corrected_label"])
-    is_known = (dataset.labels >= 0) | found.predictions.index.isin(found.verdicts.index)
+    labels = pd.Index(names).get_indexer(found.predictions["corrected_label"])
+    is_known = (found.dataset.labels >= 0) | found.predictions.index.isin(found.verdicts.index)
     return np.where(is_known, labels, -1).astype(np.int32)
 
 

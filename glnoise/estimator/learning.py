@@ -54,7 +54,7 @@ class Learner:
 
     def learn(self, inputs: Inputs, labels: np.ndarray, seed: int) -> Params:
         """The parameters, and their calibration."""
-        given, held = jnp.asarray(labels >= 0), jnp.asarray(_held_out(labels, seed))
+        given, held = jnp.asarray(labels >= 0), jnp.asarray(held_out(labels, seed))
         nobody = jnp.zeros_like(given)
         key, inputs = jax.random.key(seed), jax.device_put(inputs)
         split = Split(given & ~held, held, nobody)
@@ -106,16 +106,21 @@ class Learner:
         return jnp.asarray(model.apply(params, graph))[None]
 
     def _calibrate(self, params: Params, inputs: Inputs, held: jax.Array) -> Params:
-        validate, nobody = functools.partial(selection.score, held), jnp.zeros(len(held), bool)
-        task: methods.Task = methods.Task(inputs[0], held, nobody, held >= 0, validate=validate)
-        return calibration.calibrate(task, self._opinions(params, inputs), _MISFIT)
+        return calibrate(inputs[0], self._opinions(params, inputs), held)
 
     def _calibrated(self, learned: Params, inputs: Inputs) -> jax.Array:
         opinions = self._opinions(learned["params"], inputs)
         return jnp.exp(calibration.calibrated(learned["calibration"], opinions))
 
 
-def _held_out(labels: np.ndarray, seed: int) -> np.ndarray:
+def calibrate(graph: GraphsTuple, opinions: jax.Array, held: jax.Array) -> Params:
+    """Of `[members, N, C]` logits, on the labels that were `held` out."""
+    validate, nobody = functools.partial(selection.score, held), jnp.zeros(len(held), bool)
+    task: methods.Task = methods.Task(graph, held, nobody, held >= 0, validate=validate)
+    return calibration.calibrate(task, opinions, _MISFIT)
+
+
+def held_out(labels: np.ndarray, seed: int) -> np.ndarray:
     """`bool[N]`: a fifth of each class, to the nearest label."""
     held, order = np.zeros(len(labels), bool), np.random.default_rng(seed).permutation(len(labels))
     for label in np.unique(labels[labels >= 0]):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from glnoise.data import Dataset
+from glnoise.data import Collection, Dataset
 from glnoise.errors import UserError
 from glnoise.graph.records import EdgeRecords
 from glnoise.inputs.columns import find, listing
@@ -27,6 +27,7 @@ class Origin(NamedTuple):
       edges: A sample of the edges as `[2, E]` node numbers, if the ids only count the rows.
       edge_columns: The names of the edges' numbers.
       is_directed: Whether the edges had a direction.
+      is_collection: Whether it was a collection of graphs, of which only the `width` is kept.
     """
 
     schema: Schema
@@ -35,9 +36,12 @@ class Origin(NamedTuple):
     edges: Sequence[Sequence[int]] | None
     edge_columns: Sequence[str]
     is_directed: bool
+    is_collection: bool = False
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Origin":
+    def of(cls, dataset: Dataset | Collection) -> "Origin":
+        if isinstance(dataset, Collection):
+            return cls(Schema(), dataset.values.shape[1], (), None, (), False, True)
         ids, width = dataset.node_names.tolist(), dataset.features.shape[1]
         schema = dataset.schema if isinstance(dataset.schema, Schema) else Schema(width=width)
         edges, records = None, dataset.records

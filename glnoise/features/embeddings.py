@@ -32,7 +32,7 @@ def of_features(features: Matrix, width: int, fit: Fit = afresh) -> np.ndarray:
         words = matrix[:, is_word].tocsr()
         rarity = np.log((1 + size) / (1 + counts[is_word])) + 1
         words.data = np.sign(words.data) * np.log1p(abs(words.data)) * rarity[words.indices]
-        words = _unit_rows(words)
+        words = unit_rows(words)
         parts.append(words @ fit(lambda: _leading_basis(words, width)))
     return principal(np.hstack(parts, dtype=np.float32), width, fit)
 
@@ -45,7 +45,7 @@ def of_position(
     `known` is each node's number in the graph that was fitted to, or -1. A node that neither is
     known nor has a known neighbour gets zeros.
     """
-    rows = _unit_rows(normalised_adjacency(adjacency))
+    rows = unit_rows(normalised_adjacency(adjacency))
     basis = fit(lambda: _leading_basis(rows, width))
     sketch = rows @ (basis if known is None else basis[known] * (known >= 0)[:, None])
     return unit_length(sketch, fit) * sketch.any(axis=1, keepdims=True)
@@ -111,7 +111,7 @@ def unit_length(x: np.ndarray, fit: Fit = afresh) -> np.ndarray:
     return x if x.shape[1] < _WIDE else x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-6)
 
 
-def _unit_rows(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+def unit_rows(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
     lengths = np.sqrt(matrix.power(2).sum(axis=1)).clip(1e-12)
     return scipy.sparse.csr_array(matrix / lengths[:, None], dtype=np.float32)
 

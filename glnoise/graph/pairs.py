@@ -10,12 +10,10 @@ from jraph import GraphsTuple
 from glnoise.graph.sparse import Features
 from glnoise.graph.tiles import Array
 
-# The most for which a pair's code fits an int32.
-MOST_NODES = 46_340
-
 
 def codes(pairs: Array, num_nodes: int) -> Array:
-    """One number for each pair."""
+    """A number for each pair. JAX has 32 bits, so beyond 65,536 nodes a few pairs share one."""
+    pairs = pairs.astype(np.int64 if isinstance(pairs, np.ndarray) else np.uint32)
     return pairs[..., 0] * num_nodes + pairs[..., 1]
 
 
@@ -47,14 +45,18 @@ class Edges(NamedTuple):
     Attributes:
       slots: `int32[capacity, 2]`. A spare slot holds (0, 0).
       used: How many slots are filled.
+      roles: `[capacity, 2]`, each one's weight as a message and as a target, unless all are one.
     """
 
     slots: Array
     used: Array
+    roles: Array = None
 
     @classmethod
-    def of(cls, pairs: np.ndarray, room: int = 0) -> "Edges":
-        return cls(np.pad(pairs.astype(np.int32), ((0, room), (0, 0))), np.int32(len(pairs)))
+    def of(cls, pairs: np.ndarray, room: int = 0, roles: np.ndarray | None = None) -> "Edges":
+        spare = (0, room), (0, 0)
+        roles = None if roles is None else np.pad(roles, spare, constant_values=1)
+        return cls(np.pad(pairs.astype(np.int32), spare), np.int32(len(pairs)), roles)
 
     @property
     def pairs(self) -> np.ndarray:
@@ -64,12 +66,26 @@ class Edges(NamedTuple):
     def mask(self) -> Array:
         return jnp.arange(len(self.slots)) < self.used
 
+    @property
+    def as_messages(self) -> Array:
+        return self.mask if self.roles is None else self.mask * self.roles[:, 0]
+
+    @property
+    def as_targets(self) -> Array:
+        return self.mask if self.roles is None else self.mask * self.roles[:, 1]
+
+    @property
+    def messages(self) -> np.ndarray:
+        """The pairs that carry them."""
+        return self.pairs if self.roles is None else self.pairs[self.roles[: self.used, 0] > 0]
+
     def plus(self, pairs: np.ndarray) -> "Edges":
-        return Edges.of(np.vstack([self.pairs, pairs]), len(self.slots) - self.used - len(pairs))
+        room = len(self.slots) - self.used - len(pairs)
+        return Edges.of(np.vstack([self.pairs, pairs]), room)._replace(roles=self.roles)
 
     def graph(self, features: Features) -> GraphsTuple:
         """The graph with both directions of each edge, and the spare slots masked."""
         senders, receivers = jnp.concatenate([self.slots, self.slots[:, ::-1]]).T
-        weights = jnp.tile(self.mask, 2).astype(jnp.float32)
+        weights = jnp.tile(self.as_messages, 2).astype(jnp.float32)
         counts = np.array([features.shape[0]]), np.array([len(senders)])
         return GraphsTuple(features, weights, receivers, senders, None, *counts)

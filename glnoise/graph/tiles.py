@@ -119,7 +119,12 @@ def product(tiles: Tiles, values: Array, x: Array) -> Array:
         lanes = zip(values[:, part], tiles.columns[:, part], strict=True)
         return functools.reduce(operator.add, (expand(v, x.ndim) * take(x, j) for v, j in lanes))
 
-    return _reduce(tiles, tile_sums, maximum=False)
+    total = _reduce(tiles, tile_sums, maximum=False)
+    # Without overflow this is one loop. Fused with a reader of `x`, XLA would let it overwrite `x`,
+    # since it does not see that the gathers read the same array through the barrier.
+    return (
+        barrier(total)[0] if len(tiles.rows) == tiles.shape[0] or tiles.last is not None else total
+    )
 
 
 @jax.custom_batching.custom_vmap

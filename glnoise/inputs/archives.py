@@ -24,15 +24,15 @@ def read_graph(path: Path, **options: Any) -> Dataset:
     """An `.npz` in the layout of gnn-benchmark, or in that of the heterophilous graphs."""
     _check_size(path)
     with np.load(path, allow_pickle=False) as file:
-        if "node_labels" in file and "edges" in file:
+        if "edges" in file and ("node_labels" in file or not options["needs_labels"]):
             split = heterophilous.first_split(file) if "train_masks" in file else None
-            parts = file["edges"], file["node_labels"], file.get("node_features")
+            parts = file["edges"], file.get("node_labels"), file.get("node_features")
             return from_matrices(*parts, public_split=split, name=path.stem, **options)
-        if "adj_data" in file and "labels" in file:
+        if "adj_data" in file and ("labels" in file or not options["needs_labels"]):
             is_sparse = "attr_data" in file
             return from_matrices(
                 gnn_benchmark.csr(file, "adj"),
-                file["labels"],
+                file.get("labels"),
                 gnn_benchmark.csr(file, "attr") if is_sparse else file.get("attr_matrix"),
                 ids=gnn_benchmark.names(file, "node_names"),
                 class_names=gnn_benchmark.names(file, "class_names"),

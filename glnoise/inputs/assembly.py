@@ -18,7 +18,7 @@ from glnoise.inputs.tables import as_text
 
 def from_matrices(
     edges: arrays.MatrixLike,
-    labels: Iterable[object],
+    labels: Iterable[object] | None,
     features: arrays.MatrixLike | None = None,
     *,
     ids: Iterable[object] | None = None,
@@ -28,6 +28,7 @@ def from_matrices(
     unlabelled: Collection[str] | None = None,
     directed: bool | None = None,
     like: Schema | None = None,
+    needs_labels: bool = True,
     name: str = "graph",
 ) -> Dataset:
     """A dataset whose nodes are the rows of matrices.
@@ -45,9 +46,15 @@ def from_matrices(
       class_names: If given, the labels are numbers that index it.
       public_split: `bool[3, N]` training, validation and test masks.
       edge_values: By name, a number for each pair. Those named `weight` weigh the messages.
-      unlabelled: As for `from_tables`, and so are `directed` and `like`.
+      unlabelled: As for `from_tables`, and so are `directed`, `like` and `needs_labels`.
       name: What the results call it.
     """
+    if is_unlabelled := labels is None and not needs_labels:
+        rows = np.shape(edges if features is None else features)[0]
+        is_list = features is None and not scipy.sparse.issparse(edges)
+        labels = [None] * (int(np.max(edges)) + 1 if is_list else rows)
+    if labels is None:
+        raise UserError("The graph has no labels.")
     if isinstance(labels, Mapping):
         raise UserError("Give the labels in the order of the nodes, not as a mapping.")
     if isinstance(edges, list) and edges and isinstance(edges[0], tuple):
@@ -55,11 +62,10 @@ def from_matrices(
     if hasattr(labels, "__array__") or scipy.sparse.issparse(labels):
         labels = _one_column(labels)
     labels = list(labels)
-    if like is not None:
+    if like is not None or is_unlabelled:
         numbers, class_names = np.full(len(labels), -1), []
     elif class_names is None:
-        texts = as_text(None if _is_minus_one(x) else x for x in labels)
-        numbers, class_names = classes(texts, "The labels", unlabelled)
+        numbers, class_names = numbered(labels, unlabelled)
     else:
         numbers = arrays.as_labels(np.asarray(labels), len(labels), len(class_names))
     names = as_text(range(len(numbers)) if ids is None else ids).to_numpy()
@@ -76,6 +82,14 @@ def from_matrices(
         name, source, pairs, values, numbers, class_names, public_split, directed, like
     )
     return dataset if ids is None else dataclasses.replace(dataset, ids=names)
+
+
+def numbered(
+    labels: Iterable[object], unlabelled: Collection[str] | None = None
+) -> tuple[np.ndarray, list[str]]:
+    """`classes` for labels of any type, of which None, NaN and the number -1 are none."""
+    texts = as_text(None if _is_minus_one(x) else x for x in labels)
+    return classes(texts, "The labels", unlabelled)
 
 
 def listed_edges(edges: arrays.MatrixLike, size: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:

@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 
 from glnoise import data
 from glnoise.data import Dataset
 from glnoise.errors import UserError
 from glnoise.inputs import archives
-from glnoise.inputs.columns import listing
+from glnoise.inputs.columns import edge_columns, listing
 from glnoise.inputs.features import Schema
 from glnoise.inputs.formats import read_table, split_name
 from glnoise.inputs.frames import from_tables
+from glnoise.inputs.tables import Table
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -81,6 +83,7 @@ def read(
     """
     folder = None if path is None else Path(path).expanduser()
     shared: dict[str, Any] = {"unlabelled": unlabelled, "directed": directed, "like": like}
+    shared["needs_labels"] = needs_labels
     by_column: dict[str, Any] = {"label_column": label_column, "ignore_columns": ignore_columns}
     by_column |= shared
     if folder is not None and folder.is_file() and split_name(folder)[1] in _WHOLE_GRAPHS:
@@ -101,12 +104,16 @@ def read(
         return opened(archives.read_ogb, raw, name=folder.resolve().name, **shared)
 
     nodes = nodes or _find(
-        folder, "nodes", "nodes?|vertices|target|classes", (*_TABLES, ".content"), needed=True
+        folder,
+        "nodes",
+        "nodes?|vertices|target|classes",
+        (*_TABLES, ".content"),
+        needed=needs_labels,
     )
     edges = edges or _find(
         folder, "edges", "edges?|edge_?list", (*_TABLES, ".mtx", ".cites"), needed=True
     )
-    assert nodes and edges
+    assert edges
     features = features or _find(folder, "features", "features", (*_TABLES, *_MATRICES, ".json"))
     # MUSAE's X_edges.csv comes with X.json.
     if not features and (musae := re.fullmatch("(.+)_edges", Path(edges).stem.lower())):
@@ -119,14 +126,24 @@ def read(
 
     edge_list = content(edges)
     return from_tables(
-        opened(read_table, nodes, encoding=encoding, delimiter=delimiter),
+        opened(read_table, nodes, encoding=encoding, delimiter=delimiter)
+        if nodes
+        else _ends(edge_list),
         scipy.sparse.coo_array(edge_list) if _is_square(edge_list) else edge_list,
         content(features) if features else None,
         id_column=id_column,
-        needs_labels=needs_labels,
-        name=(folder or Path(nodes).expanduser().parent).resolve().name or "graph",
+        name=(folder or Path(nodes or edges).expanduser().parent).resolve().name or "graph",
         **by_column,
     )
+
+
+def _ends(edges: Table | np.ndarray) -> pd.DataFrame:
+    """The nodes of a graph that is only a list of edges, or a matrix."""
+    if not isinstance(edges, Table):
+        return pd.DataFrame({"id": range(np.shape(edges)[0])})
+    # The first row may be a header. Below a title, a header names its ends.
+    table, ends, _ = edge_columns(edges, set(edges.cells.iloc[1:, :2].to_numpy().flat))
+    return pd.DataFrame({"id": pd.concat(map(table.text, ends)).unique()})
 
 
 def _is_square(edges: object) -> bool:

@@ -32,7 +32,7 @@ def from_geometric(data: object, *, name: str = "graph", like: Schema | None = N
     """A PyTorch Geometric `Data`: its edges, `y`, and any `x`, weights, `edge_attr` and masks."""
 
     def field(name: str) -> Any:
-        return _array(getattr(data, name, None))
+        return as_array(getattr(data, name, None))
 
     edges, y, x = field("edge_index"), field("y"), field("x")
     values = {} if (weights := field("edge_weight")) is None else {"weight": weights.ravel()}
@@ -55,7 +55,7 @@ def from_geometric(data: object, *, name: str = "graph", like: Schema | None = N
     )
 
 
-def _array(tensor: Any) -> Any:
+def as_array(tensor: Any) -> Any:
     if hasattr(tensor, "to_scipy"):  # torch_sparse's
         return tensor.to_scipy()
     if not hasattr(tensor, "detach"):

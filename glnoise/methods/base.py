@@ -181,7 +181,8 @@ class Method(NamedTuple):
       penalty: `(state) -> scalar`, added to the validation loss.
       react: `(state, task, improved) -> state`, told after each epoch which heads improved on
         validation, as `bool[heads]`.
-      prepare: `(graph) -> pytree`, run once on the host. Its result is `task.prepared`.
+      prepare: `(graph) -> pytree`, run once on the host. Its result is `task.prepared`. For whole
+        graphs it gets the `Collection`.
       reach: Lets the graph be pruned to this many hops. Give it only if every loss term reads the
         logits of training nodes alone, and the state holds nothing per node.
       setup: `(key, task) -> pytree`, run once before each run's `init`, for what stays fixed
@@ -198,7 +199,7 @@ class Method(NamedTuple):
     schedule: Schedule = Schedule()
     penalty: Callable[[State], Scalar] = lambda state: 0.0
     react: Callable[[State, Any, Array], State] = lambda state, task, improved: state
-    prepare: Callable[[GraphsTuple], Any] | None = None
+    prepare: Callable[[Any], Any] | None = None
     reach: int | None = None
     setup: Callable[[Array, Task], Any] | None = None
     rounds: Callable[[Any], Round] | None = None

@@ -17,6 +17,7 @@ ADDED = {
     "fan_in": (False, "use_bias"),
     "class_balance": (False, "select"),
     "features": ("given", "select"),
+    "layers": (2, "validate_every"),
     "criterion": ("confidence", "cautious"),
 }
 

@@ -15,6 +15,7 @@ from glnoise.graph.sparse import Features
 from glnoise.limits import Depth, Width
 
 glorot = nn.initializers.glorot_uniform()
+STATISTICS = "statistics"
 
 
 def is_off(rate: Scalar) -> bool:
@@ -133,15 +134,19 @@ class Standardise(nn.Module):
     """Batch normalisation over all nodes but padding.
 
     The batch is always the whole graph, so evaluation uses its statistics too, and no running
-    averages are kept.
+    averages are kept. A pass in which `STATISTICS` are mutable returns them for use in another.
     """
 
     @nn.compact
     def __call__(self, x: jax.Array, graph: GraphsTuple) -> jax.Array:
         shares = graphs.node_mask(graph) / jnp.sum(graphs.node_mask(graph))
-        centred = x - shares @ x
-        scale = self.param("scale", nn.ones, x.shape[1:])
-        gain = scale * jax.lax.rsqrt(shares @ jnp.square(centred) + 1e-5)
+        mean = shares @ x
+        moments = mean, shares @ jnp.square(x - mean)
+        mean, variance = self.get_variable(STATISTICS, "moments", moments)
+        if self.is_mutable_collection(STATISTICS) and not self.is_initializing():
+            self.put_variable(STATISTICS, "moments", moments)
+        centred, scale = x - mean, self.param("scale", nn.ones, x.shape[1:])
+        gain = scale * jax.lax.rsqrt(variance + 1e-5)
         return centred * gain + self.param("bias", nn.zeros, x.shape[1:])
 
 

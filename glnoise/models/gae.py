@@ -12,7 +12,7 @@ from glnoise.models.gcn import GCN
 
 
 class GAE(Model):
-    """Embeds the nodes by a two-layer GCN. A pair's logit is the dot product of its embeddings.
+    """Embeds the nodes by a GCN. A pair's logit is the dot product of its embeddings.
 
       Z = Â·ReLU(ÂXW)W′,  logit(i, j) = zᵢᵀzⱼ
 
@@ -20,7 +20,7 @@ class GAE(Model):
     Paper: https://arxiv.org/abs/1611.07308
 
     Attributes:
-      hidden: The width of the first layer.
+      hidden: The width of all layers but the last.
       width: The width of the embeddings.
       dropout: The rate on the input.
       validate_every: The epochs between validations, each of which costs a sort.
@@ -28,14 +28,19 @@ class GAE(Model):
 
     hidden: Width = 32
     width: Count = 32
+    layers: Depth = 2
     dropout: Dropout = 0.9
     validate_every: Count = 10
 
     training_defaults: ClassVar = {"epochs": 400, "weight_decay": 0.0}
 
+    @property
+    def reach(self) -> int:
+        return self.layers
+
     @nn.compact
     def __call__(self, graph: GraphsTuple, train: bool = False) -> Array:
-        encoder = GCN(self.width, self.hidden, dropout=0, input_dropout=self.dropout)
+        encoder = GCN(self.width, self.hidden, self.layers, dropout=0, input_dropout=self.dropout)
         return encoder(graph, train)
 
 

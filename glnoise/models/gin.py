@@ -41,14 +41,21 @@ class GIN(Layered):
     def reach(self) -> int | None:
         return self.layers if self.linear else None
 
-    @nn.compact
     def __call__(self, graph: GraphsTuple, train: bool = False) -> jax.Array:
+        return self._pass(graph, train, False)[0]
+
+    def states(self, graph: GraphsTuple) -> list[jax.Array]:
+        """The features and each layer's output, for another head."""
+        return self._pass(graph, False, True)
+
+    @nn.compact
+    def _pass(self, graph: GraphsTuple, train: bool, headless: bool) -> list[jax.Array]:
         h = graph.nodes
         if self.linear:
             for index, hop in enumerate(hops(graph, self.layers)):
                 layer = _dense(self.widths[index], name=f"layer{index}")
                 h = layer(nn.relu(h) if index else h, self._aggregation(index, hop))
-            return h
+            return [h]
         hidden = [h]
         for index in range(self.layers):
             # The normalisation would cancel a bias.
@@ -57,10 +64,11 @@ class GIN(Layered):
             h = nn.relu(Standardise(name=f"inner_norm{index}")(h, graph))
             h = _dense(self.hidden, False, name=f"inner{index}")(h)
             hidden.append(h := nn.relu(Standardise(name=f"norm{index}")(h, graph)))
+        if headless:
+            return hidden
         heads = (_dense(self.num_classes, name=f"head{index}")(h) for index, h in enumerate(hidden))
-        return functools.reduce(
-            operator.add, (self.drop(z, graph, self.dropout, train) for z in heads)
-        )
+        dropped = (self.drop(z, graph, self.dropout, train) for z in heads)
+        return [functools.reduce(operator.add, dropped)]
 
     @nn.nowrap
     def _aggregation(self, index: int, hop: Hop) -> Callable[[jax.Array], jax.Array]:

@@ -1,13 +1,12 @@
 """Label noise as pure keyed transforms, `f(key, labels, rate, ...) -> labels`.
 
 All work under `jit` and `vmap` with a traced rate. Labels of -1, and nodes outside `mask`, never
-change.
+change. `false_edges` alone is a noise of links, and runs on the host.
 """
 
 from collections.abc import Callable
 
-import jax
-
+from glnoise.graph.tiles import Array
 from glnoise.noise.adversarial import attack
 from glnoise.noise.by_belief import begin_confidence, begin_feature, begin_topology
 from glnoise.noise.by_class import pair, random, transition, uniform
@@ -22,8 +21,9 @@ from glnoise.noise.by_degree import (
 from glnoise.noise.by_node import feature, structure
 from glnoise.noise.by_projection import instance
 from glnoise.noise.choice import check_rate
+from glnoise.noise.of_edges import false_edges
 
-Noise = Callable[..., jax.Array]
+Noise = Callable[..., Array]
 
 NOISES: dict[str, Noise] = {
     "attack": attack,
@@ -58,6 +58,7 @@ __all__ = [
     "edge_sequential_pair",
     "edge_veto",
     "edge_veto_pair",
+    "false_edges",
     "feature",
     "instance",
     "pair",

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from jraph import GraphsTuple
 
+from glnoise import data
 from glnoise.data import Dataset
 from glnoise.errors import UserError
 from glnoise.methods import Recipe, Schedule, Settings
@@ -237,6 +238,16 @@ class BaseProtocol:
         phases = {name: fitted(x, run) for name, x in settings.items() if isinstance(x, Phase)}
         return candidate._replace(settings=settings | phases)
 
+    def accept(self, datasets: Sequence[Any]) -> Sequence[Any]:
+        """What a user passed, as the datasets that `problem` takes."""
+        if not all(isinstance(dataset, Dataset) for dataset in datasets):
+            raise UserError(f"The {self.name} protocol takes a `Dataset`, or a list of them.")
+        return datasets
+
+    def load(self, name: str) -> Any:
+        """The published dataset of this name."""
+        return data.load(name)
+
     def preprocess(self, dataset: Dataset) -> Dataset:
         return dataset
 
@@ -245,7 +256,7 @@ class BaseProtocol:
         raise NotImplementedError
 
     def problem(
-        self, dataset: Dataset, grid: Grid, noises: Mapping[str, Noise], given: np.ndarray | None
+        self, dataset: Any, grid: Grid, noises: Mapping[str, Noise], given: np.ndarray | None
     ) -> Problem:
         """Checks the grid against the dataset. `given` holds the labels of the noise `given`."""
         raise NotImplementedError

@@ -1,22 +1,24 @@
 """Link prediction as the engine sees it."""
 
+import dataclasses
 import functools
 import inspect
 import threading
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy.sparse
 
 from glnoise import runtime
 from glnoise.data import Dataset
 from glnoise.data.edge_splits import MOST_EDGES, EdgeSplit, split_edges, split_sizes
 from glnoise.errors import UserError
 from glnoise.features.encodings import encoded
-from glnoise.graph.pairs import MOST_NODES, Edges, codes, count_pairs
+from glnoise.graph.pairs import Edges, codes, count_pairs, generator
 from glnoise.graph.tiles import Array
 from glnoise.methods import Settings, links
 from glnoise.methods.blocks.terms import dissent
@@ -29,7 +31,6 @@ from glnoise.problems.grid import CLEAN, Grid, Run, key_for
 from glnoise.training.fitting import fit_links
 from glnoise.training.metrics import auc, average_precision
 
-_DEFAULT_SHARE = 10
 # The outputs of an encoder that has no width of its own.
 _EMBEDDING = 32
 # The parameters, their gradient and Adam's moments, now and at the best epoch.
@@ -39,13 +40,29 @@ _key_for = jax.jit(key_for)
 _auc_and_ap = runtime.jit(lambda x: (auc(*x), average_precision(*x)), threads=False)
 
 
+@dataclasses.dataclass(frozen=True)
+class LinkRules(BaseProtocol):
+    """The rules of a study of links.
+
+    Attributes:
+      share: The default percentage of the edges that train.
+      ninths: So many ninths of the rest validate.
+      apart: Whether false messages and false targets are drawn apart, and validation stays clean.
+    """
+
+    share: ClassVar[float] = 10
+    ninths: ClassVar[int] = 4
+    apart: ClassVar[bool] = False
+
+
 class LinkProblem(Problem):
     """Splits the edges, and scores how a method ranks held-out edges among non-edges."""
 
     metrics = ("train_share", "val_auc", "test_auc", "test_ap")
+    protocol: LinkRules
 
     def __init__(
-        self, dataset: Dataset, protocol: BaseProtocol, grid: Grid, noises: Mapping[str, Noise]
+        self, dataset: Dataset, protocol: "LinkRules", grid: Grid, noises: Mapping[str, Noise]
     ) -> None:
         if grid.budgets is not None:
             raise UserError("Link prediction takes shares of the edges, as `label_rates`.")
@@ -58,34 +75,68 @@ class LinkProblem(Problem):
                 raise UserError(f"{name} is no noise for links: it has no parameter `num_nodes`.")
         # Shares that round to one number of training edges are one study.
         self.shares = {
-            split_sizes(dataset.num_nodes, dataset.num_edges, share)[0]: share
-            for share in grid.label_rates or [_DEFAULT_SHARE]
+            split_sizes(dataset.num_nodes, dataset.num_edges, share, protocol.ninths)[0]: share
+            for share in grid.label_rates or [protocol.share]
         }
         self.budgets = list(self.shares)
 
     def split(self, number: int, budget: int) -> EdgeSplit:
-        return split_edges(_key_for(self.seed, number), self.dataset.adjacency, self.shares[budget])
+        return split_edges(
+            _key_for(self.seed, number),
+            self.dataset.adjacency,
+            self.shares[budget],
+            self.protocol.ninths,
+        )
 
     def corrupt(self, run: Run) -> EdgeSplit:
-        """The split, with the training edges that the noise returns."""
-        split, size = self.split(run.split, run.budget), self.dataset.num_nodes
+        """The split, with the edges that the noise returns."""
+        split = self.split(run.split, run.budget)
         if run.noise not in self._noises:
             return split
+        key, true = _key_for(self.seed, run.split, run.draw), self._true_edges
+        train, size = self._noisy(key, run, split.train, true), len(split.train)
+        if "known" not in inspect.signature(self._noises[run.noise]).parameters:
+            return split._replace(train=train)
+        # Pairs that are false in one set are not drawn for another.
+        noise_key, draw_key = jax.random.split(jax.random.fold_in(key, 1))
+        known = np.unique(np.vstack([true, train]), axis=0)
+        if self.protocol.apart:
+            targets = self._noisy(noise_key, run._replace(rate=run.rate / 2), split.train, known)
+            counts = size, len(train) - size, len(targets) - size
+            # RGIB lists a false target in both directions, and a true one once.
+            roles = np.repeat(np.array([[1, 1], [1, 0], [0, 2]], np.float32), counts, axis=0)
+            return split._replace(train=np.vstack([train, targets[size:]]), roles=roles)
+        edges, non_edges = split.validation
+        noisy = generator(draw_key).permutation(self._noisy(noise_key, run, edges, known))
+        return split._replace(
+            train=train, validation=np.stack([np.resize(noisy, edges.shape), non_edges])
+        )
+
+    @functools.cached_property
+    def true_codes(self) -> np.ndarray:
+        return codes(self._true_edges, self.dataset.num_nodes)
+
+    @functools.cached_property
+    def _true_edges(self) -> np.ndarray:
+        return np.stack(scipy.sparse.triu(self.dataset.adjacency, 1).coords, axis=1)
+
+    def _noisy(self, key: Array, run: Run, edges: np.ndarray, known: np.ndarray) -> np.ndarray:
+        noise, size = self._noises[run.noise], self.dataset.num_nodes
+        more = {"known": known} if "known" in inspect.signature(noise).parameters else {}
         with runtime.on_host():
-            key = _key_for(self.seed, run.split, run.draw)
-            pairs = np.asarray(self._noises[run.noise](key, split.train, run.rate, num_nodes=size))
+            pairs = np.asarray(noise(key, edges, run.rate, num_nodes=size, **more))
         if pairs.shape[1:] != (2,) or pairs.dtype.kind not in "iu" or not len(pairs):
             raise UserError(f"The noise {run.noise} must return at least one pair, as `int[n, 2]`.")
         if not 0 <= pairs.min() <= pairs.max() < size:
             raise UserError(f"The noise {run.noise} must return nodes from 0 to {size - 1}.")
         pairs = np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1).astype(np.int32)
         firsts = np.unique(codes(pairs, size), return_index=True)[1]
-        return split._replace(train=pairs[np.sort(firsts)])
+        return pairs[np.sort(firsts)]
 
     def family(self, candidate: Candidate) -> Hashable:
         """Those that share round 0."""
         method = _method(candidate)
-        return method.model, method.training, candidate.settings["features"]
+        return method.model, method.training, method.objective, candidate.settings["features"]
 
     def program(self, family: Sequence[Candidate], prune: bool, extras: Extras) -> "LinkProgram":
         return LinkProgram(self, family, extras)
@@ -110,7 +161,7 @@ class LinkProgram(Program[Array, Job, list[Fitted]]):
         self._problem, self._room = problem, max(method.growth.room for method in methods)
         fit = _fit_with_history if extras.history else fit_links
         self._learner, self._extras = (
-            links.learner(methods[0].model, methods[0].training, fit),
+            links.learner(methods[0].model, methods[0].training, methods[0].objective, fit),
             extras,
         )
         self._check(f"{', '.join(c.label for c in family)} on {problem.dataset.name}")
@@ -130,7 +181,7 @@ class LinkProgram(Program[Array, Job, list[Fitted]]):
             lock, first = self._first_rounds(job.run)
         with lock:
             if not first:
-                edges = Edges.of(job.split.train, self._room)
+                edges = Edges.of(job.split.train, self._room, job.split.roles)
                 first.append(links.first_round(key, self._learner, shared, edges, validation))
         return list(links.grow(key, self._learner, first[0], validation, job.growth))
 
@@ -154,18 +205,20 @@ class LinkProgram(Program[Array, Job, list[Fitted]]):
 
     def replayed(self, job: Job, outcome: list[Fitted]) -> Replay:
         best = outcome[int(self.score(self.shared, job, outcome).validation["best_round"])]
-        model, params = self._learner.model, best.checkpoint.state
+        model, params = getattr(self._learner, "model", None), best.checkpoint.state
         is_encoder = isinstance(self._learner, EncoderLearner)
         graph = best.edges.graph(best.inputs if is_encoder else self.shared)
 
         def embed() -> jax.Array | None:
-            return model.apply(params, graph) if is_encoder else None
+            if not isinstance(learner := self._learner, EncoderLearner):
+                return None
+            return learner.objective.embed(self._keys(job.run)[1], learner.model, params, graph)
 
         return Replay(best, graph, None, job.split, model, params, embed)
 
     def _predictions(self, job: Job, fitted: Fitted) -> dict[str, Array]:
         [logits] = self._learner.logits(self._keys(job.run)[1], fitted, job.split.test, Views())
-        return job.split._asdict() | {
+        return {name: x for name, x in job.split._asdict().items() if x is not None} | {
             "probabilities": jax.nn.sigmoid(logits),
             "pseudo_links": fitted.edges.pairs[len(job.split.train) :],
         }
@@ -180,7 +233,8 @@ class LinkProgram(Program[Array, Job, list[Fitted]]):
         test = self._learner.logits(key, fitted, split.test, job.growth.views)
         test_auc, test_ap = _auc_and_ap(test[0])
         added = fitted.edges.pairs[len(split.train) :]
-        is_true = np.isin(codes(added, MOST_NODES), codes(split.held_out_edges, MOST_NODES))
+        size = self._problem.dataset.num_nodes
+        is_true = np.isin(codes(added, size), self._problem.true_codes)
         return {
             "val_auc": _auc_and_ap(validation)[0],
             "test_auc": test_auc,
@@ -202,7 +256,8 @@ class LinkProgram(Program[Array, Job, list[Fitted]]):
                 f" the {most:,} that fit. Lower the setting rounds or links."
             )
         shapes = self._learner.parameter_shapes(*dataset.features.shape)
-        self._learner.training.decayed(shapes)
+        if jax.tree.leaves(shapes):
+            self._learner.training.decayed(shapes)
         needed = 4 * _COPIES_OF_PARAMETERS * sum(leaf.size for leaf in jax.tree.leaves(shapes))
         needed += self._learner.working_bytes(dataset.num_nodes, capacity)
         if needed > (free := runtime.free_memory(runtime.devices()[0])):

@@ -20,6 +20,7 @@ _REPORTS = {
     "noisygl": benchmark_report,
     "few_labels": few_labels_report,
     "links": links_report,
+    "links_rgib": links_report,
     "pseudo_labels": pseudo_labels_report,
 }
 

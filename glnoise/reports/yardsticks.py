@@ -11,12 +11,20 @@ from glnoise.reports import wording
 from glnoise.reports.table import MISSING, Cell, Format, Table
 
 # By a score's column, its name in a title and in a file's name.
-_SCORES = {"test_accuracy": ("accuracy", ""), "test_macro_f1": ("macro-F1", "macro-f1-")}
+_SCORES = {
+    "test_accuracy": ("accuracy", ""),
+    "test_macro_f1": ("macro-F1", "macro-f1-"),
+    "test_auc": ("AUC", "auc-"),
+}
 
 
 def scores(runs: pd.DataFrame) -> list[tuple[str, str, str]]:
     """The column, name and file prefix of each score that the runs have."""
-    return [(score, *names) for score, names in _SCORES.items() if score in runs]
+    return [
+        (score, *names)
+        for score, names in _SCORES.items()
+        if score in runs and (score != "test_auc" or runs[score].notna().any())
+    ]
 
 
 def comparisons(runs: pd.DataFrame) -> dict[str, Comparison]:

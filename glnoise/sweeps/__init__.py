@@ -11,11 +11,13 @@ from glnoise.sweeps.folder import Folder, load_runs
 from glnoise.sweeps.protocols import (
     Curves,
     FewLabels,
+    GraphClassification,
     LinkPrediction,
     NoisyGL,
     Pitfalls,
     Protocol,
     PseudoLabels,
+    RGIBLinks,
 )
 from glnoise.sweeps.records import load_history, load_predictions
 from glnoise.sweeps.replays import replay
@@ -24,9 +26,34 @@ from glnoise.sweeps.settings import configure, read_settings
 from glnoise.sweeps.tuning import Tuned, tune
 
 __all__ = [
-    "Candidate", "Catalogue", "Curves", "Execution", "FewLabels", "Folder", "Grid",
-    "LinkPrediction", "NoisyGL", "Pitfalls", "Protocol", "PseudoLabels", "Range", "Sweep", "Tuned",
-    "ablations", "compiler_options", "configure", "keep_compiled", "load_history",
-    "load_predictions", "load_runs", "read_settings", "replay", "sweep", "tune",
-    "use_whole_machine", "variant",
+    "Candidate",
+    "Catalogue",
+    "Curves",
+    "Execution",
+    "FewLabels",
+    "Folder",
+    "GraphClassification",
+    "Grid",
+    "LinkPrediction",
+    "NoisyGL",
+    "Pitfalls",
+    "Protocol",
+    "PseudoLabels",
+    "RGIBLinks",
+    "Range",
+    "Sweep",
+    "Tuned",
+    "ablations",
+    "compiler_options",
+    "configure",
+    "keep_compiled",
+    "load_history",
+    "load_predictions",
+    "load_runs",
+    "read_settings",
+    "replay",
+    "sweep",
+    "tune",
+    "use_whole_machine",
+    "variant",
 ]  # fmt: skip

@@ -15,7 +15,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from glnoise import runtime
-from glnoise.data import Dataset
+from glnoise.data import Collection, Dataset
 from glnoise.errors import UserError, choose
 from glnoise.problems.base import BaseProtocol, Extras, Problem
 from glnoise.problems.candidates import Candidate
@@ -32,6 +32,8 @@ from glnoise.sweeps.settings import Overrides, configure
 
 # Each compiler holds about half a gigabyte.
 _MOST_COMPILERS = 2
+
+Studied = Dataset | Collection
 
 
 class _Batch(NamedTuple):
@@ -81,7 +83,7 @@ class Sweep:
     @runtime.usual_numerics()
     def __init__(
         self,
-        datasets: Sequence[Dataset],
+        datasets: Sequence[Studied],
         protocol: BaseProtocol,
         grid: Grid,
         *,
@@ -102,6 +104,7 @@ class Sweep:
         self._noises = {name: known[name] for name, _ in sorted(grid.conditions)}
         if (GIVEN in self._noises) != (labels is not None):
             raise UserError("Given labels and the noise named `given` go together.")
+        datasets = protocol.accept(datasets)
         if not datasets or len({dataset.name for dataset in datasets}) < len(datasets):
             raise UserError("Name at least one dataset, and each only once.")
         index, count = self._execution.shard
@@ -250,7 +253,7 @@ class Sweep:
 
 
 def sweep(
-    datasets: Dataset | Sequence[Dataset],
+    datasets: Studied | Sequence[Studied],
     protocol: BaseProtocol,
     methods: Sequence[str],
     grid: Grid,
@@ -274,5 +277,5 @@ def sweep(
     """
     candidates = configure(methods, protocol, [settings or {}], options.get("catalogue"))
     candidates += ablations(candidates) if ablate else []
-    datasets = [datasets] if isinstance(datasets, Dataset) else datasets
+    datasets = [datasets] if isinstance(datasets, Dataset | Collection) else list(datasets)
     return Sweep(datasets, protocol, grid, **options).run(candidates, out)

@@ -45,7 +45,7 @@ def replay(
     protocol = protocol or _protocol(study["protocol"])
     if dataset is None:
         try:
-            dataset = data.load(name)
+            dataset = protocol.load(name)
         except UserError as error:
             raise UserError(f"{error} If {name} is your own graph, pass it as `dataset`.") from None
     if labels is None and (digest := stored.get("given_labels")):

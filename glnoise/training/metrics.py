@@ -26,16 +26,19 @@ def macro_f1(
     return jnp.mean(2 * both / jnp.maximum(predicted.sum(axis=1) + present.sum(axis=1), 1))
 
 
-def auc(positives: Array, negatives: Array) -> Array:
+def auc(positives: Array, negatives: Array, *masks: Array) -> Array:
     """The chance that a positive outscores a negative, with a tie as half.
 
-    Give logits: probabilities saturate into ties.
+    Give logits: probabilities saturate into ties. Two `masks` say which of each count.
 
     >>> print(auc(jnp.array([2.0, 1.0]), jnp.array([1.0, 0.0])))
     0.875
     """
+    negatives = jnp.where(masks[1], negatives, jnp.inf) if masks else negatives
     scores, rivals = _as_integers(positives), _sorted(negatives)
     below, up_to = (jnp.searchsorted(rivals, scores, side=side) for side in ("left", "right"))
+    if masks:
+        return jnp.mean((below + up_to) / (2 * masks[1].sum()), where=masks[0])
     return jnp.mean((below + up_to) / (2 * len(rivals)))
 
 

@@ -2,7 +2,7 @@ import numpy as np
 
 from glnoise import audit, data
 from glnoise.audit.copies import Copies
-from glnoise.audit.ridge import left_out
+from glnoise.methods.blocks.ridge import left_out
 
 
 def test_copies_are_rare_equal_rows():

@@ -10,8 +10,8 @@ from glnoise.audit import noise_model
 from glnoise.audit.detectors import DETECTORS, Case, confident, mixtures
 from glnoise.audit.detectors.graphcleaner import graphcleaner
 from glnoise.audit.evidence import Opinion, from_others
-from glnoise.audit.ridge import left_out
 from glnoise.benchmarks.detection import cleanlab
+from glnoise.methods.blocks.ridge import left_out
 
 IS_WRONG = np.arange(600) < 60
 

@@ -127,3 +127,16 @@ def test_variants_get_gains_and_a_sweep_of_failures_exits_non_zero(start, finish
     errors = process.communicate(timeout=120)[1]
     assert process.returncode == 1 and errors.endswith("Error: Every run failed.\n")
     assert "being finite after 1 epochs" in errors
+
+
+def test_links_need_only_a_list_of_edges(start, finish, tmp_path):
+    graph = data.generate(nodes=150, classes=10, degree=8, homophily=0.95)
+    pairs = np.transpose(graph.adjacency.nonzero())
+    pd.DataFrame(pairs, columns=["from", "to"]).map("n{}".format).to_csv(
+        tmp_path / "edges.csv", index=False
+    )
+    flags = ["--methods=adamic_adar", "--noise=false_edges", "--train_shares=85", "--runs=2"]
+    assert "150 nodes" in finish(
+        start("links", f"--dataset={tmp_path}", *flags, f"--out={tmp_path}/out")
+    )
+    assert (pd.read_csv(tmp_path / "out/runs.csv")["test_auc"] > 0.55).all()

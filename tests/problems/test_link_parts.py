@@ -10,10 +10,10 @@ from sklearn import metrics
 
 from glnoise.data import edge_splits
 from glnoise.errors import UserError
-from glnoise.graph.pairs import MOST_NODES, Edges, codes, draw_non_edges
+from glnoise.graph.pairs import Edges, codes, draw_non_edges
 from glnoise.graph.subgraphs import Extractor
 from glnoise.methods import Minibatches, links, minimise
-from glnoise.methods.links import candidates, gae
+from glnoise.methods.links import candidates, objectives
 from glnoise.methods.links.views import perturb
 from glnoise.methods.supervised import Training
 from glnoise.models import seal
@@ -21,7 +21,7 @@ from glnoise.models.gae import GAE
 from glnoise.training.fitting import fit_links
 from glnoise.training.metrics import auc, average_precision
 
-NODES = 30
+NODES, MOST_NODES = 30, edge_splits.MOST_NODES
 ALL_PAIRS = np.array(list(itertools.combinations(range(NODES), 2)), np.int32)
 EDGES = np.random.default_rng(0).permutation(ALL_PAIRS)[:70]
 DENSE = np.zeros((NODES, NODES))
@@ -74,7 +74,7 @@ def test_a_split_parts_the_edges_and_draws_distinct_non_edges(key):
 @pytest.mark.parametrize(
     ("sizes", "message"),
     [
-        ((MOST_NODES + 1, 100, 10), "at most 46,340 nodes"),
+        ((MOST_NODES + 1, 100, 10), "at most 2,000,000 nodes"),
         ((10_000, 3_000_000, 10), "2,000,000 edges"),
         ((10, 2, 10), "none is left"),
         ((10, 40, 10), "too dense"),
@@ -123,8 +123,9 @@ def test_gae_and_its_loss_equal_the_dense_formulas(key, quickly):
     @quickly
     def run(known):
         z, params = model.init_with_output(key, edges.graph(x))
-        loss = gae.reconstruction_loss(key, z, edges, known)
-        return params, z, loss, *gae.draw_negatives(key, edges, known, NODES)
+        drawn = objectives.Examples.draw(key, edges, known, NODES, 2)
+        loss = drawn.loss(objectives.dots(z, drawn.pairs))
+        return params, z, loss, drawn.pairs[:, 1:], drawn.weights[:, 1:] > 0
 
     params, z, loss, negatives, counted = jax.device_get(run(known))
     first, second = (layer["kernel"] for layer in params["params"]["GCN_0"].values())

@@ -1,8 +1,6 @@
 import dataclasses
 import functools
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import jax
@@ -183,14 +181,6 @@ def test_mistakes_are_refused_before_training(methods, settings, options, messag
     with pytest.raises(UserError, match=message):
         sweep(methods, tmp_path, settings, **options)
     assert not [*tmp_path.iterdir()]
-
-
-def test_the_script_refuses_a_large_graph_in_one_line(tmp_path, pytestconfig):
-    script = pytestconfig.rootpath / "experiments" / "links.py"
-    command = [sys.executable, script, "--dataset=csbm:nodes=50000", "--rounds=1", "--ablate"]
-    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert ended.returncode == 1 and "Traceback" not in ended.stderr
-    assert ended.stderr.splitlines()[-1].startswith("Error: Link prediction takes at most 46,340")
 
 
 PLUGIN = """

@@ -6,8 +6,8 @@ import scipy.sparse
 from jax._src.interpreters import mlir
 
 from glnoise import audit, data, methods, models, runtime, sweeps, training
-from glnoise.audit.ridge import left_out
 from glnoise.errors import UserError
+from glnoise.methods.blocks.ridge import left_out
 from glnoise.runtime import compiler
 
 # jaxlib 0.10.2 miscompiles some programs above 32,768 rows.
@@ -114,3 +114,15 @@ def test_a_model_that_sums_squares_of_products_on_many_rows(jit):
     expected = h / np.maximum(np.linalg.norm(h, axis=1, keepdims=True), 1)
     with runtime.precision():
         np.testing.assert_allclose(jit(model.apply)(params, graph), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["gin", "chebnet", "appnp", "gprgnn", "sage"])
+def test_a_graph_without_long_rows_gives_the_plain_graphs_logits(name):
+    """There a product is one loop, which XLA may let overwrite the rows that it still reads."""
+    nodes, model = np.arange(500), models.MODELS[name](3)
+    features = np.random.default_rng(0).normal(size=(500, 8))
+    ring = data.Dataset.from_arrays("ring", features, [nodes, np.roll(nodes, 1)], nodes % 3)
+    expected, params = jax.jit(model.init_with_output)(jax.random.key(0), ring.graph)
+    np.testing.assert_allclose(
+        runtime.jit(model.apply)(params, ring.prepare()), expected, atol=1e-4
+    )

@@ -1,11 +1,22 @@
-"""Link prediction from few edges, with and without Cautious Pseudo Labeling."""
+"""Link prediction from few or noisy edges."""
 
 import functools
 from typing import NamedTuple
 
+from glnoise.errors import UserError
 from glnoise.limits import Count, Depth, Epoch, Rate
+from glnoise.methods.base import Schedule
 from glnoise.methods.links.base import Fit, Fitted, Learner
 from glnoise.methods.links.gae import EncoderLearner, WalkLearner
+from glnoise.methods.links.heuristics import (
+    Heuristic,
+    HeuristicLearner,
+    adamic_adar,
+    common_neighbours,
+    feature_similarity,
+)
+from glnoise.methods.links.objectives import Reconstruction
+from glnoise.methods.links.rgib import Reparameterised, SelfSupervised
 from glnoise.methods.links.rounds import Growth, first_round, grow
 from glnoise.methods.links.seal import SubgraphLearner
 from glnoise.methods.links.views import Views
@@ -17,15 +28,26 @@ from glnoise.models.seal import SEAL
 
 
 class LinkMethod(NamedTuple):
-    """Methods with an equal model and training have the same round 0."""
+    """Methods with an equal model, training and objective have the same round 0."""
 
-    model: Model
+    model: Model | Heuristic
     training: Training
     growth: Growth = Growth()
+    objective: Reconstruction = Reconstruction()
 
 
 def plain(model: Model, training: Training) -> LinkMethod:
     return LinkMethod(model, training)
+
+
+def _on_objective(kind: type, model: Model, training: Training, **own: object) -> LinkMethod:
+    if isinstance(model, SEAL):
+        raise UserError("RGIB needs a model that embeds the nodes, which seal does not.")
+    return LinkMethod(model, training, objective=kind(**own))
+
+
+def _unlearned(heuristic: Heuristic, outputs: int, schedule: Schedule) -> LinkMethod:
+    return LinkMethod(heuristic, Training())
 
 
 def _cpl(
@@ -51,11 +73,16 @@ def _cpl(
     return LinkMethod(model, training, Growth(rounds, links, views, at_random))
 
 
-def learner(model: Model, training: Training, fit: Fit) -> Learner:
+def learner(
+    model: Model | Heuristic, training: Training, objective: Reconstruction, fit: Fit
+) -> Learner:
     """Any model but SEAL embeds the nodes, and a pair's logit is a dot product."""
+    if not isinstance(model, Model):
+        return HeuristicLearner(model)
     if isinstance(model, SEAL):
         return SubgraphLearner(model, training, fit)
-    return (WalkLearner if isinstance(model, Node2vecGAE) else EncoderLearner)(model, training, fit)
+    kind = WalkLearner if isinstance(model, Node2vecGAE) else EncoderLearner
+    return kind(model, training, fit, objective)
 
 
 _VIEWS = view_ablations(
@@ -66,6 +93,14 @@ METHODS = {
     "ce": Recipe(plain, "gae"),
     "cpl": Recipe(functools.partial(_cpl, False), "gae", ablations=_VIEWS),
     "cpl_random": Recipe(functools.partial(_cpl, True), "gae", ablations={}),
+    **{
+        name: Recipe(functools.partial(_on_objective, kind), "gae", forwards_to=kind, ablations={})
+        for name, kind in {"rgib_ssl": SelfSupervised, "rgib_rep": Reparameterised}.items()
+    },
+    **{
+        x.__name__: Recipe(functools.partial(_unlearned, x), None, deterministic=True)
+        for x in (common_neighbours, adamic_adar, feature_similarity)
+    },
 }
 
 __all__ = [

@@ -65,11 +65,11 @@ class Learner(abc.ABC):
     def logits(self, key: Array, fitted: Fitted, pairs: np.ndarray, views: Views) -> np.ndarray:
         """`[views, ...]`, the logits of `[..., 2]` pairs."""
 
-    @abc.abstractmethod
     def propose(
         self, key: Array, fitted: Fitted, views: Views, count: int, at_random: bool
     ) -> np.ndarray:
         """At most `count` new pseudo-links."""
+        return np.zeros((0, 2), np.int32)
 
     @abc.abstractmethod
     def parameter_shapes(self, num_nodes: int, num_features: int) -> Params:

@@ -10,6 +10,9 @@ import numpy as np
 from glnoise.graph.pairs import Edges
 from glnoise.graph.tiles import Array
 
+# All the blocks of 51,000 nodes. A larger graph draws so many, so that time is not quadratic.
+MOST_BLOCKS = 20_000
+
 
 def priority(key: Array, logits: Array, at_random: bool) -> Array:
     """Ranks candidates by their `[views, ...]` logits, with -inf for any not likelier than 0.5.
@@ -33,7 +36,7 @@ def scan_pairs(
     """The `count` pairs outside `edges` of highest `priority`, best first, and that priority.
 
     Args:
-      key: Decides the control's draw.
+      key: Decides the control's draw, and the blocks of a large graph.
       embeddings: `[views, N, width]`. A pair's logit is the dot product.
       edges: The pairs to leave out.
       count: How many to return. If too few qualify, the rest have a priority of -inf.
@@ -42,7 +45,11 @@ def scan_pairs(
     """
     size = embeddings.shape[1]
     padded = jnp.pad(embeddings, ((0, 0), (0, -size % block), (0, 0)))
-    corners = block * np.stack(np.triu_indices(math.ceil(size / block)), axis=1).astype(np.int32)
+    corners: Array = block * np.stack(np.triu_indices(math.ceil(size / block)), axis=1).astype(
+        np.int32
+    )
+    if len(corners) > MOST_BLOCKS:
+        corners = jax.random.choice(key, corners, (MOST_BLOCKS,), replace=False)
 
     def merge(best: tuple[Array, Array], step: tuple[Array, Array]) -> tuple[tuple, None]:
         (pairs, priorities), (key, corner) = best, step

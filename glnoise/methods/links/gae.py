@@ -10,50 +10,28 @@ import numpy as np
 from glnoise.graph import full_hop, with_hop
 from glnoise.graph.pairs import Edges, codes
 from glnoise.graph.sparse import Features
-from glnoise.graph.tiles import Array, take
-from glnoise.losses import masked_mean
+from glnoise.graph.tiles import Array
 from glnoise.methods.base import Checkpoint, Minibatches, Params, Terms
 from glnoise.methods.blocks.node2vec import node2vec
 from glnoise.methods.links.base import Fit, Fitted, Learner, jit
 from glnoise.methods.links.candidates import scan_pairs
+from glnoise.methods.links.objectives import Examples, Reconstruction, dots
 from glnoise.methods.links.views import Views, perturb
-from glnoise.methods.supervised import Training, minimise, with_dropout
+from glnoise.methods.supervised import Training, minimise
 from glnoise.models import Model
 from glnoise.models.gae import GAE, Node2vecGAE
 
 _STARTS_PER_BATCH, _WALKS_PER_START = 128, 10
 
 
-def dots(embeddings: Array, pairs: Array) -> Array:
-    """The logits of `[..., 2]` pairs."""
-    # Without the barrier XLA would recompute the embeddings for each pair that reads them.
-    embeddings = jax.lax.optimization_barrier(embeddings)
-    return (take(embeddings, pairs[..., 0]) * take(embeddings, pairs[..., 1])).sum(axis=-1)
-
-
-def draw_negatives(key: Array, edges: Edges, known: Array, num_nodes: int) -> tuple[Array, Array]:
-    """Two uniform pairs for each slot, and which count: no loop, and none of the `known` codes."""
-    ends = jax.random.bits(key, (len(edges.slots), 2, 2), jnp.uint32) % np.uint32(num_nodes)
-    one, other = jnp.moveaxis(ends.astype(jnp.int32), -1, 0)
-    pairs = jnp.stack([jnp.minimum(one, other), jnp.maximum(one, other)], axis=-1)
-    drawn = codes(pairs, num_nodes)
-    is_known = known[jnp.searchsorted(known, drawn)] == drawn
-    return pairs, edges.mask[:, None] & (one != other) & ~is_known
-
-
-def reconstruction_loss(key: Array, embeddings: Array, edges: Edges, known: Array) -> Array:
-    """Cross entropy on the edges, plus that on fresh negatives. `known`: the sorted edge codes."""
-    negatives, counted = draw_negatives(key, edges, known, len(embeddings))
-    logits = dots(embeddings, jnp.concatenate([edges.slots[:, None], negatives], axis=1))
-    on_edges = masked_mean(jax.nn.softplus(-logits[:, 0]), edges.mask)
-    return on_edges + masked_mean(jax.nn.softplus(logits[:, 1:]).ravel(), counted.ravel())
-
-
 class EncoderLearner(Learner):
     """Trains any model to give embeddings whose dot products are the pairs' logits."""
 
-    def __init__(self, model: Model, training: Training, fit: Fit) -> None:
+    def __init__(
+        self, model: Model, training: Training, fit: Fit, objective: Reconstruction
+    ) -> None:
         super().__init__(model, training, fit)
+        self.objective = objective
         self._train, self._embed, self._dots = jit(self._training), jit(self._view), jit(dots)
         self._scan = jit(scan_pairs, static_argnames=["count", "at_random"])
 
@@ -94,25 +72,27 @@ class EncoderLearner(Learner):
         self, key: Array, nth: Array, rates: Array, params: Params, features: Features, edges: Edges
     ) -> Array:
         view = perturb(jax.random.fold_in(key, nth), edges.graph(features), rates)
-        return self.model.apply(params, view)
+        return self.objective.embed(key, self.model, params, view)
 
     def _training(
         self, key: Array, features: Features, edges: Edges, validation: Array
     ) -> Checkpoint:
         model, graph = self.model, edges.graph(features)
         graph = with_hop(graph, full_hop(graph))
-        known = jnp.sort(codes(edges.slots, features.shape[0]))
+        objective, size = self.objective, features.shape[0]
+        known = jnp.sort(codes(edges.slots, size))
 
-        def terms(key: Array, params: Params, *_: object) -> Terms:
-            dropout_key, negative_key = jax.random.split(key)
-            embeddings = with_dropout(model, dropout_key, params, graph)
-            return {"links": reconstruction_loss(negative_key, embeddings, edges, known)}
+        def terms(key: Array, params: Params, task: None, epoch: Array, batch: None) -> Terms:
+            own_key, negative_key = jax.random.split(key)
+            examples = Examples.draw(negative_key, edges, known, size, objective.negatives)
+            progress = (epoch + 1) / self.training.epochs
+            return objective.terms(own_key, model, params, graph, examples, progress)
 
         method = minimise(
             self.training,
             lambda key, _: model.init(key, graph),
             terms,
-            lambda params, _: dots(model.apply(params, graph), validation),
+            lambda params, _: dots(objective.embed(key, model, params, graph), validation),
             Minibatches(lambda *_: (1, None), getattr(model, "validate_every", GAE.validate_every)),
         )
         return self._select(key, method)
@@ -123,12 +103,14 @@ class WalkLearner(EncoderLearner):
 
     model: Node2vecGAE
 
-    def __init__(self, model: Model, training: Training, fit: Fit) -> None:
-        super().__init__(model, training, fit)
+    def __init__(
+        self, model: Model, training: Training, fit: Fit, objective: Reconstruction
+    ) -> None:
+        super().__init__(model, training, fit, objective)
         self._walk = jit(self._walking, static_argnames="num_nodes")
 
     def inputs(self, key: Array, features: Features, edges: Edges) -> Any:
-        return self._walk(key, Edges.of(edges.pairs), num_nodes=features.shape[0])
+        return self._walk(key, Edges.of(edges.messages), num_nodes=features.shape[0])
 
     def parameter_shapes(self, num_nodes: int, num_features: int) -> Params:
         return super().parameter_shapes(num_nodes, self.model.walk_width)

@@ -65,7 +65,7 @@ class NodeProgram(Program[Shared, Job, Outcome]):
         self._reach = method.reach
         graph = splitter.graph_with(candidate.settings["features"])
         with runtime.precision():
-            prepared = method.prepare(graph) if method.prepare else None
+            prepared = method.prepare(self._to_prepare(graph)) if method.prepare else None
         self.shared = Shared(splitter.seed, graph, dataset.labels, prepared)
 
     def job(self, candidate: Candidate, run: Run, *, blank: bool = False) -> Job:
@@ -142,6 +142,9 @@ class NodeProgram(Program[Shared, Job, Outcome]):
             return hidden
 
         return Replay(outcome, graph, labels, job.split, model, params, embed)
+
+    def _to_prepare(self, graph: GraphsTuple) -> object:
+        return graph
 
     def _predictions(self, job: Job, outcome: Outcome) -> dict[str, Array]:
         origin = self._splitter.dataset.origin

@@ -9,6 +9,7 @@ from jraph import GraphsTuple
 
 from glnoise.data import Dataset, Split
 from glnoise.problems.base import BaseProtocol
+from glnoise.problems.grid import key_for
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,6 +54,12 @@ class Rules(BaseProtocol):
 
     def check_given(self, rows: int) -> None:
         """Refuses so many rows of given labels, if it cannot use them."""
+
+    def numbered_split(
+        self, seed: jax.Array, number: jax.Array, dataset: Dataset, *rest: jax.Array
+    ) -> Split:
+        """The `split` with this number. Folds, which depend on each other, override this."""
+        return self.split(key_for(seed, 0 * number if self.one_split else number), dataset, *rest)
 
     def split(
         self, key: jax.Array, dataset: Dataset, budget: jax.Array, trainable: jax.Array

@@ -15,7 +15,7 @@ from glnoise.data.given import check_labels
 from glnoise.data.real_labels import GPT35, gpt35
 from glnoise.errors import UserError
 from glnoise.features.encodings import GIVEN, encoded
-from glnoise.problems.grid import Grid, Run, key_for
+from glnoise.problems.grid import Grid, Run
 from glnoise.problems.nodes.rules import Rules
 from glnoise.training.selection import is_lopsided
 
@@ -47,7 +47,7 @@ class Splitter:
         self.gpt35 = None
         if (GPT35, 0.0) in grid.conditions:
             self.gpt35 = _checked_labels(gpt35(dataset), dataset, self.dataset, grid)[0]
-        self._prepared = functools.cache(lambda backend, x: encoded(self.dataset, x).prepare())
+        self._prepared = functools.cache(lambda backend, x: self._prepare(x))
         self._jitted_split = jax.jit(self._keyed_split)
         self._drawn: dict[tuple[int, int], Split] = {}
         # Consecutive runs share a split, and a few entries keep memory flat.
@@ -119,8 +119,10 @@ class Splitter:
             return jax.device_get(self._jitted_split(*arguments))
 
     def _keyed_split(self, seed: jax.Array, number: jax.Array, *rest: jax.Array) -> Split:
-        key = key_for(seed, 0 * number if self.rules.one_split else number)
-        return self.rules.split(key, self.dataset, *rest)
+        return self.rules.numbered_split(seed, number, self.dataset, *rest)
+
+    def _prepare(self, features: str) -> GraphsTuple:
+        return encoded(self.dataset, features).prepare()
 
     def _trainable(self, split: int) -> np.ndarray:
         given = self.given(split)

@@ -3,16 +3,35 @@
 from glnoise.problems.nodes.problem import Protocol
 from glnoise.sweeps.protocols.curves import Curves
 from glnoise.sweeps.protocols.few_labels import FewLabels
-from glnoise.sweeps.protocols.links import LinkPrediction
+from glnoise.sweeps.protocols.graphs import GraphClassification
+from glnoise.sweeps.protocols.links import LinkPrediction, RGIBLinks
 from glnoise.sweeps.protocols.noisygl import NoisyGL
 from glnoise.sweeps.protocols.pitfalls import Pitfalls
 from glnoise.sweeps.protocols.pseudo_labels import PseudoLabels
 
 PROTOCOLS = {
-    x.name: x for x in (Curves, FewLabels, LinkPrediction, NoisyGL, Pitfalls, PseudoLabels)
+    x.name: x
+    for x in (
+        Curves,
+        FewLabels,
+        LinkPrediction,
+        NoisyGL,
+        Pitfalls,
+        PseudoLabels,
+        RGIBLinks,
+        GraphClassification,
+    )
 }
 
 __all__ = [
-    "PROTOCOLS", "Curves", "FewLabels", "LinkPrediction", "NoisyGL", "Pitfalls", "Protocol",
+    "PROTOCOLS",
+    "Curves",
+    "FewLabels",
+    "GraphClassification",
+    "LinkPrediction",
+    "NoisyGL",
+    "Pitfalls",
+    "Protocol",
     "PseudoLabels",
+    "RGIBLinks",
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""Link prediction as Cautious Pseudo Labeling runs it, https://arxiv.org/abs/2310.01634."""
+"""Link prediction as Cautious Pseudo Labeling runs it, and as RGIB does."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -6,23 +6,27 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from glnoise.data import Dataset
+from glnoise.data import Dataset, normalise_features
 from glnoise.errors import UserError
 from glnoise.methods import links
 from glnoise.noise import Noise
-from glnoise.problems.base import BaseProtocol, Columns, Names
+from glnoise.noise.of_edges import false_edges
+from glnoise.problems.base import Columns, Names
 from glnoise.problems.grid import Grid
-from glnoise.problems.links import LinkProblem
+from glnoise.problems.links import LinkProblem, LinkRules
 
 _LARGEST_ROW = 32
 
 
 @dataclasses.dataclass(frozen=True)
-class LinkPrediction(BaseProtocol):
-    """A share of the edges trains. Of the rest, four ninths validate and five ninths test."""
+class LinkPrediction(LinkRules):
+    """A share of the edges trains. Of the rest, four ninths validate and five ninths test.
+
+    Paper: https://arxiv.org/abs/2310.01634
+    """
 
     name: ClassVar = "links"
-    built_in: ClassVar = Names(links.METHODS, links.MODELS, {})
+    built_in: ClassVar = Names(links.METHODS, links.MODELS, {"false_edges": false_edges})
     methods: ClassVar = tuple(
         method + model for model in links.MODELS for method in ("", "cpl:", "cpl_random:")
     )
@@ -54,3 +58,24 @@ class LinkPrediction(BaseProtocol):
         if given is not None:
             raise UserError("Link prediction reads no node labels: leave out `labels`.")
         return LinkProblem(dataset, self, grid, noises)
+
+
+@dataclasses.dataclass(frozen=True)
+class RGIBLinks(LinkPrediction):
+    """85% of the edges train and 5% validate, cleanly. False messages and targets are drawn apart.
+
+    Paper: https://arxiv.org/abs/2311.01196
+    """
+
+    name: ClassVar = "links_rgib"
+    share: ClassVar = 85
+    ninths: ClassVar = 3
+    apart: ClassVar = True
+    methods: ClassVar = ("gae", "rgib_ssl", "rgib_rep")
+    settings: ClassVar = {
+        **LinkPrediction.settings,
+        "gae": {"layers": 4, "hidden": 128, "width": 64, "dropout": 0.0, "epochs": 1000},
+    }
+
+    def preprocess(self, dataset: Dataset) -> Dataset:
+        return normalise_features(dataset)
