@@ -49,9 +49,9 @@ def real_graph():
     """Loads a dataset by name. Where it cannot be had the test skips, or in CI fails."""
 
     @functools.cache
-    def load(name):
+    def load(name, loader=data.load):
         try:
-            return data.load(name)
+            return loader(name)
         except data.DownloadError as error:
             if os.environ.get("GLNOISE_REQUIRE_DATA"):
                 raise

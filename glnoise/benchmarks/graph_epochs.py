@@ -36,7 +36,9 @@ def _load(work: Workload) -> tuple[data.Collection, data.Split]:
 
 def _ours(work: Workload) -> tuple[float, float, float]:
     graphs, split = _load(work)
-    model = Pooled(graphs.num_classes, models.GIN(1, work.hidden, LAYERS, dropout=0.0))
+    model = Pooled(
+        graphs.num_classes, models.GIN(1, work.hidden, LAYERS, train_eps=False, dropout=0.0)
+    )
     schedule = methods.Training(work.epochs, lr=LR, weight_decay=0.0)
     method = in_batches(methods.supervised(model, schedule), BATCH)
 

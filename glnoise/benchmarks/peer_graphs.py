@@ -17,7 +17,7 @@ class GIN(torch.nn.Module):
         super().__init__()
         widths = [features] + [hidden] * layers
         mlps = (nn.MLP([x, hidden, hidden], plain_last=False, bias=False) for x in widths[:-1])
-        self.layers = torch.nn.ModuleList(nn.GINConv(mlp, train_eps=True) for mlp in mlps)
+        self.layers = torch.nn.ModuleList(nn.GINConv(mlp) for mlp in mlps)
         self.heads = torch.nn.ModuleList(torch.nn.Linear(x, classes) for x in widths)
 
     def forward(self, batch: Data) -> torch.Tensor:

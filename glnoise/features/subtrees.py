@@ -46,7 +46,11 @@ def subtree_counts(
 def statistics(graphs: Collection, fit: Fit = afresh) -> np.ndarray:
     """`[G, T]` normal scores: the size, and the sums and means of what describes the nodes."""
     adjacency, x = graphs.adjacency, node_features(graphs, fit)
-    degrees, triangles = adjacency.sum(axis=1), (adjacency @ adjacency * adjacency).sum(axis=1)
+    degrees = adjacency.sum(axis=1)
+    # With each edge led to its higher degree, a hub costs no more than its triangles.
+    order = np.argsort(degrees, kind="stable")
+    upward = scipy.sparse.triu(adjacency[order][:, order], format="csr")
+    triangles = (upward @ upward * upward).sum(axis=1)[np.argsort(order)]
     alike = (embeddings.neighbour_mean(adjacency, x) * x).sum(axis=1)
     shape = np.column_stack([degrees, np.square(degrees), degrees == 1, triangles, alike])
     sums = graphs.members @ np.hstack([shape, x], dtype=float)

@@ -78,7 +78,7 @@ class Packed(Padding):
         whole, (height, spare) = self.adjacency, self.room(len(ids))
         height, sizes = height + 1, self._sizes(ids, wanted)
         # How far each graph's nodes, and its tiles of the overflow, move.
-        shifts = jnp.cumsum(sizes, axis=1) - sizes - self.starts[:, ids]
+        shifts = jnp.cumsum(sizes, axis=1) - sizes - self._starts(ids)
         places = [_places(own, room) for own, room in zip(sizes, (height, spare), strict=True)]
         nodes, overflow = (
             jnp.where(own >= 0, jnp.arange(len(own)) - take(shift, own.clip(0)), 0)
@@ -89,7 +89,7 @@ class Packed(Padding):
         node_shift, tile_shift = (take(own, owners.clip(0)) for own in shifts)
 
         def picked(x: Array) -> Array:
-            return jnp.stack([take(lane, sources) for lane in x])
+            return take(x.ravel(), x.shape[1] * np.arange(len(x))[:, None] + sources)
 
         stored = picked(whole.tiles.stored) & is_real
         columns = jnp.where(stored, picked(whole.tiles.columns) + node_shift, height - 1)
@@ -113,7 +113,10 @@ class Packed(Padding):
         return Batch(_as_graph(take(self.features, nodes), hop, is_node), places[0], sizes[0])
 
     def _sizes(self, ids: Array, wanted: Array) -> Array:
-        return (self.starts[:, ids + 1] - self.starts[:, ids]) * wanted
+        return (self._starts(ids + 1) - self._starts(ids)) * wanted
+
+    def _starts(self, ids: Array) -> Array:
+        return jnp.asarray(self.starts)[:, ids]
 
 
 def pack(features: np.ndarray, adjacency: scipy.sparse.csr_array, sizes: np.ndarray) -> GraphsTuple:
@@ -153,7 +156,7 @@ def with_reference(graphs: GraphsTuple, among: Array) -> GraphsTuple:
 
 
 def _places(sizes: Array, room: int) -> Array:
-    places = (jnp.arange(room)[:, None] >= jnp.cumsum(sizes)).sum(axis=1, dtype=jnp.int32)
+    places = jnp.searchsorted(jnp.cumsum(sizes), jnp.arange(room), "right", method="scan_unrolled")
     return jnp.where(places < len(sizes), places, -1)
 
 

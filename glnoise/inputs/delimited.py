@@ -47,7 +47,13 @@ def parse(name: str, text: str, delimiter: str | None = None) -> Table:
         rows = {number: line for number, (own, line) in others.items() if own == width}
         parts.append(_read("\n".join(rows.values()), separator, width)[0].set_axis(list(rows)))
     if others or cells.shape[1] < widest:
-        cells = pd.concat(parts).reindex(columns=range(widest)).fillna("").sort_index()
+        cells = (
+            pd.concat(parts)
+            .reindex(columns=range(widest))
+            .astype("string[pyarrow]")
+            .fillna("")
+            .sort_index()
+        )
     cells = cells[(cells != "").any(axis=1)]
     if cells.empty:
         raise UserError(f"{name} is empty.")

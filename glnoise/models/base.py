@@ -97,6 +97,11 @@ def transform(x: Features, kernel: jax.Array) -> jax.Array:
     return jnp.einsum("ni,oi->no", x, jax.lax.optimization_barrier(kernel.T))
 
 
+def on_each_row(row: jax.Array, x: jax.Array) -> jax.Array:
+    """`row`, broadcast like x. As a product, its gradient is one: on a CPU that beats a sum."""
+    return jnp.ones((*x.shape[:-1], 1), x.dtype) @ jnp.broadcast_to(row, (1, x.shape[-1]))
+
+
 class Linear(nn.Module):
     """xW + b, for dense or sparse x.
 
@@ -126,8 +131,7 @@ class Linear(nn.Module):
         if not self.use_bias:
             return y
         bias = self.param("bias", uniform if self.fan_in else nn.zeros, (self.width,))
-        # Written as a product, so that its gradient is one: on a CPU that beats a sum over rows.
-        return y + jnp.ones((*y.shape[:-1], 1), y.dtype) @ bias[None]
+        return y + on_each_row(bias, y)
 
 
 class Standardise(nn.Module):
@@ -141,13 +145,15 @@ class Standardise(nn.Module):
     def __call__(self, x: jax.Array, graph: GraphsTuple) -> jax.Array:
         shares = graphs.node_mask(graph) / jnp.sum(graphs.node_mask(graph))
         mean = shares @ x
-        moments = mean, shares @ jnp.square(x - mean)
-        mean, variance = self.get_variable(STATISTICS, "moments", moments)
-        if self.is_mutable_collection(STATISTICS) and not self.is_initializing():
+        moments = mean, shares @ jnp.square(centred := x + on_each_row(-mean, x))
+        if self.has_variable(STATISTICS, "moments"):
+            moments = self.get_variable(STATISTICS, "moments")
+            centred = x - moments[0]
+        elif self.is_mutable_collection(STATISTICS) and not self.is_initializing():
             self.put_variable(STATISTICS, "moments", moments)
-        centred, scale = x - mean, self.param("scale", nn.ones, x.shape[1:])
-        gain = scale * jax.lax.rsqrt(variance + 1e-5)
-        return centred * gain + self.param("bias", nn.zeros, x.shape[1:])
+        gain = self.param("scale", nn.ones, x.shape[1:]) * jax.lax.rsqrt(moments[1] + 1e-5)
+        bias = self.param("bias", nn.zeros, x.shape[1:])
+        return centred * on_each_row(gain, x) + on_each_row(bias, x)
 
 
 def side_by_side_glorot(count: int) -> nn.initializers.Initializer:

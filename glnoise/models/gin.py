@@ -10,7 +10,7 @@ from jraph import GraphsTuple
 
 from glnoise.graph import Hop, full_hop, hops
 from glnoise.limits import Dropout
-from glnoise.models.base import Layered, Linear, Standardise
+from glnoise.models.base import Layered, Linear, Standardise, on_each_row
 
 _dense = functools.partial(Linear, fan_in=True)
 
@@ -72,5 +72,11 @@ class GIN(Layered):
 
     @nn.nowrap
     def _aggregation(self, index: int, hop: Hop) -> Callable[[jax.Array], jax.Array]:
-        eps = self.param(f"eps{index}", nn.zeros, ()) if self.train_eps else 0.0
-        return lambda h: (1 + eps) * hop.targets(h) + hop.sum(h)
+        if not self.train_eps:
+            return functools.partial(hop.sum, self_loops=1)
+        eps = self.param(f"eps{index}", nn.zeros, ())
+
+        def aggregate(h: jax.Array) -> jax.Array:
+            return on_each_row(1 + eps, own := hop.targets(h)) * own + hop.sum(h)
+
+        return aggregate

@@ -59,7 +59,7 @@ class Ridge(NamedTuple):
         return jax.lax.map(error, jnp.arange(len(self.gains)))
 
     def kernel(self, shares: jax.Array) -> jax.Array:
-        """`[d + 1, C]`, the weights and then the bias, summed over the penalties in these shares."""
+        """`[d + 1, C]`, the weights and then the bias, over the penalties in these shares."""
         return self.axes @ ((shares @ self.gains)[:, None] * self.moments)
 
 

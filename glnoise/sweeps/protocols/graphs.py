@@ -45,6 +45,7 @@ class GraphClassification(GraphRules):
             **{"epochs": 100, "patience": 30, "pre_epochs": 30, "lr": 0.003, "weight_decay": 0.0},
             **{"hidden": 64, "layers": 3, "dropout": 0.0, "input_dropout": 0.0},
         },
+        "gin": {"train_eps": False},
         "dgnn": {
             **{"layers": 4, "hidden": 32, "lr": 0.01},
             **{"epochs": 20, "patience": 0, "select": "last"},
