@@ -47,6 +47,7 @@ def audit_labels() -> None:
         detector=FLAGS.detector,
         costs=costs,
         seed=FLAGS.seed,
+        encoding=FLAGS.encoding,
         out=out,
     )
     files = {"Report": "report.html", "To check": "review.csv", "Suspects": "suspects.csv"}

@@ -13,7 +13,7 @@ from glnoise import sweeps
 from glnoise.cli import main, options
 
 FLAGS = flags.FLAGS
-PROTOCOL = sweeps.GraphClassification
+PROTOCOL = sweeps.WholeGraphs
 options.define_study_flags(
     ["auto", "mlp", "gin"], ["clean", "uniform"], "0.2", [*PROTOCOL.built_in.noises]
 )

@@ -63,7 +63,7 @@ class Battery:
         settings: Settings | None = None,
         whole_graphs: bool = False,
     ) -> None:
-        protocol = sweeps.GraphClassification(batch=16) if whole_graphs else sweeps.Protocol()
+        protocol = sweeps.WholeGraphs(batch=16) if whole_graphs else sweeps.Protocol()
         catalogue, self._whole_graphs = (
             (catalogue or sweeps.Catalogue()).under(protocol),
             whole_graphs,
@@ -74,7 +74,7 @@ class Battery:
             method = "checked"
         [candidate] = sweeps.configure([method], protocol, catalogue=catalogue)
         self._candidate = candidate.where_known(_BRIEF).override(settings or {})
-        if isinstance(protocol, sweeps.GraphClassification):
+        if isinstance(protocol, sweeps.WholeGraphs):
             self._candidate = protocol.on_graphs(self._candidate)
         self._method = self._candidate.method(CLASSES)
         self._train = runtime.jit(self._run)

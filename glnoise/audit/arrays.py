@@ -30,7 +30,7 @@ def find_label_issues(
       probabilities: `[n, C]`, each row from a model that did not train on that label.
       detector: `stacked`, `confident` or `beta`.
     """
-    given, p = np.asarray(labels), np.asarray(probabilities, float)
+    given, p = np.asarray(labels), np.asarray(probabilities)
     if p.ndim != 2 or given.shape != p.shape[:1] or not len(given) or p.shape[1] < 2:
         raise UserError(f"Give n labels and [n, C] probabilities, not {given.shape} and {p.shape}.")
     if given.dtype.kind not in "biuf" or not np.isin(given, np.arange(p.shape[1])).all():

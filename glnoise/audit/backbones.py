@@ -33,11 +33,14 @@ def read_probabilities(
         source = p
     if np.shape(source) != shape:
         raise UserError(f"The backbone {name} needs the shape {shape}, not {np.shape(source)}.")
-    p = np.asarray(source, float)
-    return as_probabilities(np.where(np.isnan(p).all(axis=1)[:, None], 1 / shape[1], p), name)
+    return as_probabilities(np.asarray(source), name)
 
 
 def as_probabilities(p: np.ndarray, name: str) -> np.ndarray:
+    """With a uniform row for one of NaN."""
+    if p.dtype.kind not in "biuf":
+        raise UserError(f"The rows of {name} must hold numbers, not {p.dtype}.")
+    p = np.where(np.isnan(p).all(axis=1)[:, None], 1 / p.shape[1], p.astype(float))
     if not ((p >= 0).all() and np.allclose(p.sum(axis=1), 1, atol=0.02 + 0.001 * p.shape[1])):
         raise UserError(f"Each row of {name} must hold probabilities, which sum to one.")
     return p

@@ -7,7 +7,7 @@ import numpy as np
 from glnoise.audit.checks import Checks
 
 # The width that the noise rate's interval should get below.
-_WIDE = 0.2
+WIDE = 0.2
 # How much a chosen node lowers the worth of those like it.
 _REDUNDANCY = 0.3
 # Only so many times the batch are compared with each other.
@@ -60,9 +60,9 @@ def choose_batch(
 
 def _random_share(width: float, drawn: int) -> float:
     """Half while the interval is wide, and more if even a hundred draws would leave it so."""
-    if width <= _WIDE:
+    if width <= WIDE:
         return 0.3
-    return 0.6 if width * np.sqrt(drawn / 100) > 0.95 * _WIDE else 0.5
+    return 0.6 if width * np.sqrt(drawn / 100) > 0.95 * WIDE else 0.5
 
 
 def _varied(

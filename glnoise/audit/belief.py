@@ -14,7 +14,7 @@ from glnoise.audit.detectors.stacked import HIDDEN, prior
 _OVERLAP = 0.02
 # A label changes only if the checks found errors, and if another is likelier by a margin. That is
 # for labels that are nearly right, so it shrinks as the checks show hidden noise.
-_MARGIN, _FEWEST_CHECKS, _FEWEST_ERRORS = 0.2, 20, 3
+_MARGIN, FEWEST_CHECKS, _FEWEST_ERRORS = 0.2, 20, 3
 
 
 class Belief(NamedTuple):
@@ -57,11 +57,11 @@ def believe(
         [*opinions, *case.own_opinions.values()],
         case.opinions["neighbours' labels"].scores,
         case.rows,
-    ).with_classes(counts / (len(said) + _FEWEST_CHECKS))
+    ).with_classes(counts / (len(said) + FEWEST_CHECKS))
     p = error_model.learn(evidence, places_in(classes, checks.verdicts), case.seed)
 
     best, is_wrong = p.argmax(axis=1), checks.is_checked & (checks.verdicts != labels)
-    if (checks.is_checked & case.is_given).sum() >= _FEWEST_CHECKS:
+    if (checks.is_checked & case.is_given).sum() >= FEWEST_CHECKS:
         is_clear = p.max(axis=1) - at_labels(p, case.labels) > _MARGIN * (1 - hidden)
         is_clear &= (is_wrong & case.is_given).sum() >= _FEWEST_ERRORS
     else:

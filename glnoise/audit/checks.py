@@ -1,9 +1,12 @@
 """The user's verdicts, read from their sheets."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from glnoise.data import Dataset
 from glnoise.errors import UserError
@@ -11,7 +14,9 @@ from glnoise.inputs import columns
 from glnoise.inputs.node_tables import NodeTable, TableLike
 
 SUSPECT, RANDOM = "suspect", "random"
-Verdicts: TypeAlias = TableLike | Sequence[TableLike]
+# In an audit's folder: its sheet, and where that goes once it is filled in.
+SHEET, KEPT = "review.csv", "verdicts"
+Verdicts: TypeAlias = TableLike | Mapping | Sequence[TableLike | Mapping]
 
 
 class Checks(NamedTuple):
@@ -21,11 +26,13 @@ class Checks(NamedTuple):
       verdicts: `int32[N]`, the right class, or -1.
       is_random: `bool[N]`, whether it was checked because it was drawn at random.
       shown: `int32[N]`, the given label on its sheet, or -1.
+      remarks: What the user should know of the sheets.
     """
 
     verdicts: np.ndarray
     is_random: np.ndarray
     shown: np.ndarray
+    remarks: tuple[str, ...] = ()
 
     @classmethod
     def none(cls, size: int) -> "Checks":
@@ -36,34 +43,40 @@ class Checks(NamedTuple):
         return self.verdicts >= 0
 
     def before_fixes(self, labels: np.ndarray) -> np.ndarray:
-        """The labels as they were checked, if the only changes since are those of the verdicts.
+        """The labels as they were checked, if they have since been changed to the verdicts.
 
         Otherwise every check would seem to have confirmed its label.
         """
         has_changed = (self.shown >= 0) & (self.shown != labels)
-        are_fixes = (labels == self.verdicts)[has_changed].all()
-        return np.where(has_changed & are_fixes, self.shown, labels)
+        is_fix = has_changed & (labels == self.verdicts)
+        # Another source's labels would differ from the sheet's in other ways too.
+        are_fixes = is_fix.sum() >= 0.8 * (has_changed & (labels >= 0)).sum()
+        return np.where(is_fix & are_fixes, self.shown, labels)
 
 
 def as_list(sheets: Verdicts | None) -> list[Any]:
     return [] if sheets is None else [*sheets] if isinstance(sheets, list | tuple) else [sheets]
 
 
+def kept_sheets(folder: Path) -> list[Path]:
+    """Those of earlier batches that were filled in within an audit's folder."""
+    return sorted((folder / KEPT).glob("sheet-*.csv"))
+
+
 def read_checks(sheets: Verdicts | None, dataset: Dataset, **reading: Any) -> Checks:
     """Gathers the verdicts of all sheets. Two that differ about a node are refused."""
-    checks, places = Checks.none(dataset.num_nodes), dict[int, str]()
-    for number, source in enumerate(as_list(sheets), 1):
+    checks, places, remarks = Checks.none(dataset.num_nodes), dict[int, str](), []
+    for number, source in enumerate(_tables(as_list(sheets)), 1):
         sheet = NodeTable(source, dataset, f"Sheet {number}", ["verdict"], **reading)
-        wanted = "verdict", "chosen", "given_label"
-        verdict, chosen, given = (columns.find(sheet.columns, [name]) for name in wanted)
-        if verdict is None:
-            raise UserError(
-                f"{sheet.table.name} has no column 'verdict', but {columns.listing(sheet.columns)}."
-            )
-        sheet.keep(sheet.table.text(verdict) != "")
+        chosen, given = (columns.find(sheet.columns, [x]) for x in ("chosen", "given_label"))
+        if len(found := [x for x in sheet.columns if columns.key(x) == "verdict"]) != 1:
+            listed = columns.listing(sheet.columns)
+            raise UserError(f"{sheet.table.name} needs one column 'verdict'. It has {listed}.")
+        is_filled = sheet.table.text(found[0]) != ""
+        sheet.keep(is_filled)
         names, table, nodes = dataset.names, sheet.table, sheet.nodes()
         # Scripts number a published graph's classes. In one's own, a number is likelier a slip.
-        verdicts = sheet.classes(verdict, names, numbered=dataset.is_published)
+        verdicts = sheet.classes(found[0], names, numbered=dataset.is_published)
         for row, node, said in zip(table.cells.index, nodes, verdicts, strict=True):
             if checks.verdicts[node] not in (-1, said):
                 raise table.error(
@@ -72,8 +85,29 @@ def read_checks(sheets: Verdicts | None, dataset: Dataset, **reading: Any) -> Ch
                     f" {names[checks.verdicts[node]]!r} in {places[node]}. Keep one of them.",
                 )
             checks.verdicts[node], places[node] = said, f"{table.name}, row {row}"
-        if chosen is not None:
-            checks.is_random[nodes[table.text(chosen).str.lower().to_numpy() == RANDOM]] = True
+        shown = dataset.labels[nodes]
         if given is not None:
-            checks.shown[nodes] = sheet.classes(given, names, strict=False)
-    return checks
+            checks.shown[nodes] = shown = sheet.classes(given, names, strict=False)
+        if not len(nodes):
+            remarks.append(f"{table.name} holds no verdict.")
+        elif is_filled.mean() < 0.9 and (verdicts != shown).all() and len(nodes) > 2:
+            remarks.append(
+                f"{table.name} has verdicts only where the label is wrong, so it cannot measure the"
+                " noise. Fill in the class where the label is right, too."
+            )
+        elif chosen is not None:
+            checks.is_random[nodes[table.text(chosen).str.lower().to_numpy() == RANDOM]] = True
+    return checks._replace(remarks=tuple(remarks))
+
+
+def _tables(sheets: list[Any]) -> Iterator[TableLike]:
+    """A folder stands for its sheets, and an audit's own sheet also for those before it."""
+    for sheet in sheets:
+        if isinstance(sheet, Mapping | pd.Series):
+            yield pd.DataFrame(sheet.items(), columns=["node", "verdict"])
+        elif not isinstance(sheet, str | os.PathLike):
+            yield sheet
+        elif (path := Path(sheet).expanduser()).is_dir():
+            yield from kept_sheets(path) or sorted(path.glob("[!.~]*.*")) or [path]
+        else:
+            yield from (*(kept_sheets(path.parent) if path.name == SHEET else ()), path)

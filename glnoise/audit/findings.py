@@ -27,7 +27,7 @@ class Outlook(NamedTuple):
       found: How many wrong given labels it finds.
       removed: How many wrong corrected labels it mends, beside any that the model then learns to.
       width: That of the noise rate's interval afterwards.
-      can_stop: Whether the rate is bounded, and under one check in ten would mend a label.
+      can_stop: Whether that interval is narrow, and under one check in ten would mend a label.
     """
 
     found: float

@@ -5,11 +5,12 @@ import itertools
 import json
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from glnoise.audit import report
+from glnoise.audit.checks import KEPT, SHEET, Checks, kept_sheets
 from glnoise.audit.findings import Audit
 from glnoise.audit.sheet import sheet_text
 from glnoise.data import Dataset
@@ -19,13 +20,13 @@ from glnoise.reports.escaping import csv_text
 from glnoise.runtime import environment
 
 FORMAT = 1
-_RECORD, _SHEET, _KEPT, _EARLIER = "audit.json", "review.csv", "verdicts", "earlier"
+_RECORD, _EARLIER = "audit.json", "earlier"
 _TABLES = ("suspects", "predictions", "confusion", "classes", "sources")
 _PAGE_TABLES = ("evidence", "neighbours", "backbones", "confusion", "classes", "sources")
 # All that an audit of any release may have written, beside its record.
 _FILES = (
     "report.html",
-    _SHEET,
+    SHEET,
     *(f"{stem}.csv" for stem in _TABLES),
     *(f"figures/{stem}.{end}" for stem in ("neighbourhoods", "curve") for end in ("png", "pdf")),
     *(f"tables/{stem}.{end}" for stem in _PAGE_TABLES for end in ("md", "tex", "csv")),
@@ -39,15 +40,23 @@ class Folder:
     """
 
     def __init__(self, out: Path, dataset: Dataset, sheets: Sequence[object]) -> None:
-        self._out, self._graph = out, _graph_checksum(dataset)
+        self._out, self._dataset, self._graph = out, dataset, _graph_checksum(dataset)
+        self._checked: list[str] = []
         self._sheets = {
             Path(x).expanduser().resolve() for x in sheets if isinstance(x, str | os.PathLike)
         }
         self._moves()
 
-    def kept_sheets(self) -> list[Path]:
-        """The sheets of earlier batches that were filled in here."""
-        return sorted((self._out / _KEPT).glob("sheet-*.csv"))
+    def remarks(self, checks: Checks) -> Iterator[str]:
+        """What becomes of the verdicts that this folder has seen."""
+        for name, target in self._moves().items():
+            if target.parent.name == KEPT:
+                yield f"Your {name} is now {target}, and counts in every later audit there."
+        if lost := len(set(self._checked) - set(self._dataset.node_names[checks.is_checked])):
+            yield (
+                f"The last audit in {self._out} had verdicts on {lost:,} nodes that these lack."
+                " Name all sheets so far, or those nodes may be asked again."
+            )
 
     def write(self, found: Audit, settings: Mapping[str, Any]) -> None:
         out, dataset, accuracy = self._out, found.dataset, found.corrected_accuracy
@@ -58,7 +67,7 @@ class Folder:
             "dataset": described | {"read": dataset.notes},
             **settings,
             "has_learned": found.has_learned,
-            "checked": len(found.verdicts),
+            "checked": found.verdicts["node"].tolist(),
             "noise_rate": found.noise_rate._asdict() if has_rate else None,
             "corrected_accuracy": accuracy and accuracy._asdict(),
             "outlook": found.outlook and found.outlook._asdict(),
@@ -66,12 +75,13 @@ class Folder:
             "environment": environment(),
         }
         texts = {f"{stem}.csv": csv_text(getattr(found, stem)) for stem in _TABLES}
-        texts[_SHEET] = sheet_text(found.review, dataset)
+        texts[SHEET] = sheet_text(found.review, dataset)
         if not len(found.sources):
             del texts["sources.csv"]
         # Written aside, so that an interruption leaves no file that would not be recognised.
         with tempfile.TemporaryDirectory(dir=out) as scratch:
-            report.write(found, texts[_SHEET], aside := Path(scratch), record)
+            shown = record | {"checked": len(found.verdicts)}
+            report.write(found, texts[SHEET], aside := Path(scratch), shown)
             for name, text in texts.items():
                 (aside / name).write_bytes(text.encode())
             names = [name for name in _FILES if (aside / name).exists()]
@@ -97,12 +107,13 @@ class Folder:
             foreign = [name for name in present if written.get(name) != _checksum(out / name)]
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise UserError(f"Cannot use {out} for the results: {error}") from error
-        if self.kept_sheets() and graph not in (None, self._graph):
+        if kept_sheets(out) and graph not in (None, self._graph):
             raise UserError(
-                f"{out / _KEPT} holds verdicts on another graph. Choose another `out`, and if they"
+                f"{out / KEPT} holds verdicts on another graph. Choose another `out`, and if they"
                 " apply to this one too, name its sheets in `verdicts`."
             )
-        places = (out / _KEPT / f"sheet-{number}.csv" for number in itertools.count(1))
+        self._checked = stored.get("checked", []) if graph == self._graph else []
+        places = (out / KEPT / f"sheet-{number}.csv" for number in itertools.count(1))
         free = (place for place in places if not os.path.lexists(place))
         moves = {name: next(free) for name in foreign if (out / name).resolve() in self._sheets}
         # Release 0.4.0 recorded no figure or table of its page, so any may have been edited.
@@ -110,9 +121,9 @@ class Folder:
             unknown = (name for name in foreign if "/" in name and name not in written)
             moves |= {x: out / _EARLIER / x for x in unknown if not (out / _EARLIER / x).exists()}
         if foreign := [name for name in foreign if name not in moves]:
-            hint = " If it has your verdicts, name it in `verdicts`." if _SHEET in foreign else ""
+            hint = " If it has your verdicts, name it in `verdicts`." if SHEET in foreign else ""
             raise UserError(
-                f"{out / (_SHEET if hint else foreign[0])} was edited, or is not recorded as an"
+                f"{out / (SHEET if hint else foreign[0])} was edited, or is not recorded as an"
                 f" audit's.{hint} Move {listing(foreign)}, or choose another `out`."
             )
         return moves
@@ -128,6 +139,8 @@ def _checksum(path: Path) -> str:
 
 
 def _graph_checksum(dataset: Dataset) -> str:
-    """Of the edges alone, since labels and features may be mended between batches."""
-    parts = dataset.adjacency.indptr, dataset.adjacency.indices
+    """Of the edges alone, since the table of nodes may be mended and sorted between batches."""
+    order = dataset.node_names.argsort()
+    edges = dataset.adjacency[order][:, order].sorted_indices()
+    parts = edges.indptr, edges.indices
     return hashlib.sha256(b"".join(x.astype("<i8").tobytes() for x in parts)).hexdigest()

@@ -16,7 +16,7 @@ from glnoise.audit import folder, noise_model, votes
 from glnoise.audit.advice import Costs, Curve
 from glnoise.audit.backbones import read_probabilities
 from glnoise.audit.belief import believe, places_in, unjudged
-from glnoise.audit.checks import Verdicts, as_list, read_checks
+from glnoise.audit.checks import Verdicts, as_list, kept_sheets, read_checks
 from glnoise.audit.detectors import DETECTORS, Case, Workspace
 from glnoise.audit.findings import Audit, class_names
 from glnoise.audit.tables import Tables
@@ -33,6 +33,7 @@ from glnoise.methods.blocks.ridge import as_log_probabilities, left_out
 FEWEST_LABELS = 5
 MOST_CLASSES, MOST_SOURCES, LARGEST_BATCH = 200, 200, 2000
 _BYTES_A_NODE, _BYTES_A_CLASS = 30_000, 400
+_LEAKY = 0.99
 _COPIES = "{:,} nodes have the same features as another. Such copies are held out together."
 _FIXED = "{:,} labels were since changed to their verdicts. They are audited as they were given."
 
@@ -50,7 +51,7 @@ class Auditor:
       detector: What ranks and flags the labels until there are verdicts: one of `DETECTORS`.
       seed: Decides the folds, the random checks and the resamples.
       unlabelled: Texts in a table of labels that mean none.
-      encoding: That of the text files, and `delimiter` their separator, where it is not obvious.
+      encoding: That of any table of labels, verdicts or probabilities that is not in Unicode.
     """
 
     def __init__(
@@ -63,12 +64,11 @@ class Auditor:
         seed: int = 0,
         unlabelled: Collection[str] | None = None,
         encoding: str | None = None,
-        delimiter: str | None = None,
     ) -> None:
         self._detect = choose("detector", detector, DETECTORS)
         check_seed(seed)
         self._settings: dict[str, Any] = {"detector": detector, "seed": int(seed)}
-        reading = {"encoding": encoding, "delimiter": delimiter}
+        self._encoding = encoding
         self._kernel_rows = None
         if is_collection(graph):
             graphs = inputs.load_collection(graph, needs_labels=labels is None)
@@ -78,11 +78,13 @@ class Auditor:
             dataset = inputs.load(graph, needs_labels=labels is None)
         self._sources = Sources(("label",), dataset.labels[None], dataset.names)
         if labels is not None:
-            self._sources = inputs.read_sources(labels, dataset, unlabelled=unlabelled, **reading)
+            self._sources = inputs.read_sources(
+                labels, dataset, unlabelled=unlabelled, usual=encoding
+            )
             dataset = with_sources(dataset, self._sources)
         self.dataset = dataset
         self._backbones = {
-            f"{name} (own)": read_probabilities(name, own, dataset, **reading)
+            f"{name} (own)": read_probabilities(name, own, dataset, usual=encoding)
             for name, own in (backbones or {}).items()
         }
         self._workspace = functools.cache(functools.partial(Workspace, dataset))
@@ -120,7 +122,8 @@ class Auditor:
             raise UserError(f"A `batch` has from 1 to {LARGEST_BATCH:,} labels, not {batch:,}.")
         sheets, dataset = as_list(verdicts), self.dataset
         target = None if out is None else folder.Folder(Path(out).expanduser(), dataset, sheets)
-        checks = read_checks([*(target.kept_sheets() if target else ()), *sheets], dataset)
+        kept = [] if out is None else kept_sheets(Path(out).expanduser())
+        checks = read_checks([*kept, *sheets], dataset, usual=self._encoding)
         labels = checks.before_fixes(dataset.labels)
         remarks = [_FIXED.format(count)] if (count := (labels != dataset.labels).sum()) else []
         dataset = relabelled(dataset, labels, dataset.names) if count else dataset
@@ -138,7 +141,8 @@ class Auditor:
             if self._detect is not DETECTORS["stacked"] and not checks.is_checked.any():
                 ranking = self._detect(case)
         tables = Tables(dataset, judged, case, model, belief, checks)
-        remarks += _remarks(dataset, sizes, case)
+        remarks += [*checks.remarks, *(target.remarks(checks) if target else ())]
+        remarks += _remarks(dataset, sizes, case, model.has_learned)
         found = tables.gather(ranking, self._sources, batch, remarks)
         if costs is not None and model.has_learned:
             curve = Curve(case, tables.checked_model())
@@ -184,7 +188,13 @@ def with_sources(dataset: Dataset, sources: Sources) -> Dataset:
     return relabelled(dataset, vote, sources.class_names)
 
 
-def _remarks(dataset: Dataset, sizes: np.ndarray, case: Case) -> Iterator[str]:
+def _remarks(dataset: Dataset, sizes: np.ndarray, case: Case, has_learned: bool) -> Iterator[str]:
+    for name in case.own_opinions if has_learned else ():
+        if case.agreement[name] > _LEAKY > np.median([*case.agreement.values()]) + 0.05:
+            yield (
+                f"The backbone {name!r} agrees with {case.agreement[name]:.1%} of the labels. If it"
+                " was trained on them, it hides their errors: give out-of-fold probabilities."
+            )
     if count := case.workspace.copies.total:
         yield _COPIES.format(count)
     if len(small := np.flatnonzero((sizes > 0) & (sizes < FEWEST_LABELS))):

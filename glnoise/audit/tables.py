@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import special
 
 from glnoise.audit import rates
-from glnoise.audit.batches import Batch, choose_batch
-from glnoise.audit.belief import Belief
+from glnoise.audit.batches import WIDE, Batch, choose_batch
+from glnoise.audit.belief import FEWEST_CHECKS, Belief
 from glnoise.audit.checks import RANDOM, SUSPECT, Checks
 from glnoise.audit.detectors import Case, Ranking
 from glnoise.audit.detectors.stacked import best_expected_f1, capped
@@ -127,16 +127,18 @@ class Tables:
     def _suspects(self, ranking: Ranking | None) -> pd.DataFrame:
         checks, belief, is_given = self._checks, self._belief, self._case.is_given
         scores, flagged = np.where(is_given, self._doubt, np.nan), np.zeros(len(is_given), bool)
-        if checks.is_checked.any():
-            is_open = ~np.isnan(scores) & ~checks.is_checked
-            flagged[is_open] = best_expected_f1(scores[is_open]) & self._is_wrong.any()
-            scores = np.where(checks.is_checked, self._is_wrong, scores)
-        elif ranking is not None:
+        is_open = ~np.isnan(scores) & ~checks.is_checked
+        if ranking is not None:
             scores[is_given], flagged[is_given] = ranking
+        elif (checks.is_checked & is_given).sum() >= FEWEST_CHECKS:
+            flagged[is_open] = best_expected_f1(scores[is_open]) & self._is_wrong.any()
         elif self._model.has_learned:
-            everything = Ranking(scores[is_given], np.ones(is_given.sum(), bool))
-            flagged[is_given] = capped(everything, self._model).flagged
-            flagged |= self._is_labelled & (self._corrected != self._labels)
+            flagged[is_open] = capped(
+                Ranking(scores[is_open], is_open[is_open]), self._model
+            ).flagged
+        if ranking is None:
+            flagged |= is_open & (self._corrected != self._labels)
+        scores = np.where(checks.is_checked, self._is_wrong, scores)
         is_rejected = flagged[:, None] & (self._labels[:, None] == belief.classes)
         likeliest = belief.classes[np.where(is_rejected, -1, belief.probabilities).argmax(axis=1)]
         likeliest = np.where(np.isnan(scores), -1, likeliest)
@@ -164,7 +166,10 @@ class Tables:
             drawn / (drawn + len(batch.random) or 1)
         )
         width *= 1 - len(nodes) / (self._is_labelled & ~self._checks.is_checked).sum()
-        can_stop = bool(self._is_bounded and np.nansum(removed) < _WORTHWHILE * len(nodes))
+        can_stop = bool(
+            self._rate.high - self._rate.low <= WIDE
+            and np.nansum(removed) < _WORTHWHILE * len(nodes)
+        )
         return Outlook(float(np.nansum(found)), float(np.nansum(removed)), float(width), can_stop)
 
     def _classes(self) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """The classifier, in scikit-learn's conventions."""
 
 import functools
+import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,7 @@ from glnoise.inputs.sources import Sources
 from glnoise.inputs.tables import as_text
 from glnoise.methods import Settings
 from glnoise.problems.candidates import Candidate
-from glnoise.sweeps import Catalogue, GraphClassification
+from glnoise.sweeps import Catalogue, WholeGraphs
 
 # A dataset, its name or path, or a table of nodes and one of edges. Or a collection of graphs.
 Graph = Dataset | str | Path | tuple[pd.DataFrame, pd.DataFrame] | Collection | list
@@ -89,6 +90,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         read = read if isinstance(read, Collection) else dataset
         if as_list(verdicts) or len(sources.names) > 1:
             found = audit(read, labels=sources, verdicts=verdicts, seed=self.seed)
+            for remark in found.remarks:
+                logging.getLogger("glnoise").warning(remark)
             labels = _corrected(found, sources.class_names)
         self.n_labels_, origin = int((labels >= 0).sum()), Origin.of(read)
         learner, estimates = _learner(candidate, len(classes), origin), Estimates()
@@ -153,7 +156,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return model._holding(learner, classes, origin, arrays["learned"], arrays["estimates"])
 
     def _candidate(self, settings: Settings, for_graphs: bool) -> Candidate:
-        known = Catalogue().under(GraphClassification()) if for_graphs else Catalogue()
+        known = Catalogue().under(WholeGraphs()) if for_graphs else Catalogue()
         entry = functools.reduce(Catalogue.add_file, self.plugins, known).entry(self.method)
         return Candidate(self.method, entry, entry.recipe.settings(entry.model)).override(settings)
 

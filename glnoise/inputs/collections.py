@@ -17,10 +17,10 @@ from glnoise.data.readers import collections as readers
 from glnoise.errors import UserError
 from glnoise.inputs.assembly import numbered
 from glnoise.inputs.cells import Cells
-from glnoise.inputs.columns import folded, listing
+from glnoise.inputs.columns import LABEL, folded, key, listing
 from glnoise.inputs.files import PathLike, opened
-from glnoise.inputs.formats import read_table, split_name
-from glnoise.inputs.labels import classes
+from glnoise.inputs.formats import read_table, split_name, unpacked
+from glnoise.inputs.labels import classes, unless_needed
 from glnoise.inputs.objects import as_array
 from glnoise.inputs.tables import Table
 
@@ -89,10 +89,12 @@ def read_collection(
     (read, label_file), rows = _FORMATS[kind], np.asarray(numbers(kind))
     count = len(rows) if read is readers.ogb else len(np.unique(rows))
     labels, names = np.full(count, -1), list[str]()
-    if (given := table(label_file)) is not None:
-        labels, names = classes(_labels(given, count), given.name, unlabelled)
-    elif needs_labels:
-        raise UserError(f"{path} lacks its file {label_file!r}.")
+    with unless_needed(needs_labels):
+        if (file := _find(folder, label_file)) is None:
+            raise UserError(f"{path} lacks its file {label_file!r}.")
+        given = opened(read_table, file, encoding=encoding, delimiter=delimiter or ",")
+        texts = _labels(given, count, len(unpacked(file).splitlines()))
+        labels, names = classes(texts, given.name, unlabelled)
     name = folder.resolve().name
     return _noted(
         read(f"own_{name}" if name.lower() in data.COLLECTIONS else name, numbers, labels, names)
@@ -125,8 +127,9 @@ def from_graphs(
     if len(given) != len(sizes):
         raise UserError(f"Give a label for each of the {len(sizes):,} graphs, not {len(given):,}.")
     numbers, names = np.full(len(given), -1), list[str]()
-    if needs_labels or any(x is not None for x in given):
-        numbers, names = numbered(given, None if needs_labels else ())
+    with unless_needed(needs_labels):
+        # Beside one other value -1 is a class, as in the TU files.
+        numbers, names = numbered(map(str, given) if set(given) == {-1, 1} else given)
     x = None if features[0] is None else np.vstack(features)
     counts = np.array([len(pairs) for pairs in edges])
     return _noted(
@@ -178,15 +181,21 @@ def _body(table: Table) -> Table:
     return dataclasses.replace(table, cells=table.cells.loc[:, (table.cells != "").any()])
 
 
-def _labels(table: Table, count: int) -> pd.Series:
-    if table.cells.shape[1] > 1:
+def _labels(table: Table, count: int, lines: int) -> pd.Series:
+    """Of a file of so many `lines`."""
+    if (table.cells.iloc[:, 1:] != "").any(axis=None):
         raise UserError(f"{table.name} has several columns, but a graph has one class. Keep one.")
-    texts = table.text(table.cells.columns[0]).astype(object)
-    if len(texts) < count and texts.index[-1] <= count:
-        # OGB leaves the row of a graph without a label empty.
-        return texts.reindex(range(1, count + 1), fill_value="")
-    has_header = len(texts) == count + 1 and (texts == texts.iloc[0]).sum() == 1
-    return texts.iloc[int(has_header) :]
+    texts = table.text(0).astype(object)
+    is_number, first = texts.str.fullmatch(r"[-+]?[\d.]+"), texts.iloc[0]
+    is_lone = (texts == first).sum() == 1 and not is_number.iloc[0]
+    has_header = is_lone and (
+        is_number.iloc[1:].all() or key(first) in LABEL.names or len(texts) > count
+    )
+    texts, start = texts.iloc[int(has_header) :], texts.index[0] * has_header + 1
+    # OGB leaves the row of a graph without a label empty.
+    if len(texts) < count and lines - start + 1 == count:
+        return texts.reindex(range(start, start + count), fill_value="")
+    return texts
 
 
 def _noted(graphs: Collection) -> Collection:

@@ -43,8 +43,13 @@ def unpacked(path: Path) -> bytes:
     return b"".join(blocks)
 
 
-def read_table(path: Path, encoding: str | None = None, delimiter: str | None = None) -> Table:
-    """Parquet, a workbook's first sheet, a JSON object of a list for each id, or delimited text."""
+def read_table(
+    path: Path, encoding: str | None = None, delimiter: str | None = None, usual: str | None = None
+) -> Table:
+    """Parquet, a workbook's first sheet, a JSON object of a list for each id, or delimited text.
+
+    Without an `encoding`, text that is not Unicode is taken to be in the `usual` one.
+    """
     _, suffix = split_name(path)
     if suffix in (".xls", ".ods", ".zip"):
         raise UserError(f"{path.name} cannot be read as it is. Save it as CSV, XLSX or Parquet.")
@@ -55,7 +60,7 @@ def read_table(path: Path, encoding: str | None = None, delimiter: str | None = 
     if not (content := unpacked(path)):
         raise UserError(f"{path.name} is empty.")
     if encoding is None:
-        decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+        decoded = UnicodeDammit(content, user_encodings=["utf-8", usual or "windows-1252"])
         text, used = decoded.unicode_markup or "", decoded.original_encoding
     else:
         text, used = content.decode(encoding).removeprefix("\ufeff"), encoding

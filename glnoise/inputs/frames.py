@@ -16,7 +16,7 @@ from glnoise.inputs.columns import ID, LABEL, LAST_IDS, folded
 from glnoise.inputs.edges import read_edges
 from glnoise.inputs.features import Part, Schema, Source
 from glnoise.inputs.ids import NodeIds
-from glnoise.inputs.labels import classes
+from glnoise.inputs.labels import classes, unless_needed
 from glnoise.inputs.splits import public_split
 from glnoise.inputs.tables import Table
 
@@ -56,7 +56,7 @@ def from_tables(
       directed: Whether the order of an edge's ends counts. By default it does, unless every edge is
         listed both ways, or every edge runs the same way through the nodes.
       like: The `schema` of another dataset, by which to make the features. Labels are not read.
-      needs_labels: If false, a table without an obvious column of labels gives a graph without any.
+      needs_labels: If false, a table without usable labels gives a graph without any.
       name: What the results call it.
     """
     hints = [label_column or "", *LABEL.names]
@@ -70,7 +70,8 @@ def from_tables(
     if like is None and (needs_labels or label_column or columns.find(others, LABEL.names)):
         label_name = columns.label_column(table, label_column, [id_name, *ignore_columns])
         where = f"{table.name}, column {label_name!r}"
-        labels, class_names = classes(table.text(label_name), where, unlabelled)
+        with unless_needed(needs_labels):
+            labels, class_names = classes(table.text(label_name), where, unlabelled)
         others.remove(label_name)
         what += f", labels from {label_name!r}"
     notes = [table.reading(what)]

@@ -1,5 +1,6 @@
 """Turns the labels as they were typed into class numbers, or says what is ambiguous."""
 
+import contextlib
 import re
 import unicodedata
 from collections.abc import Collection
@@ -51,6 +52,11 @@ def classes(
                 " only in their spelling. Spell them alike, or rename one if they are two classes."
             )
     return pd.Index(names, dtype=object).get_indexer(texts), names
+
+
+def unless_needed(needs_labels: bool) -> contextlib.AbstractContextManager:
+    """Within it, a fault of labels that are not needed leaves them out."""
+    return contextlib.nullcontext() if needs_labels else contextlib.suppress(UserError)
 
 
 def _check_marks(values: set[str], source: str) -> None:

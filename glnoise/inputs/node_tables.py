@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glnoise.data import Dataset
+from glnoise.errors import UserError
 from glnoise.inputs import columns
 from glnoise.inputs.files import opened
 from glnoise.inputs.formats import read_table
@@ -28,7 +29,7 @@ class NodeTable:
       dataset: The graph that it speaks of.
       name: What messages call a DataFrame.
       hints: Names that its header is likely to have.
-      **reading: The `encoding` and `delimiter` of a text file.
+      **reading: Those of `read_table`.
 
     Attributes:
       columns: Those beside the ids.
@@ -37,14 +38,31 @@ class NodeTable:
     def __init__(
         self, source: TableLike, dataset: Dataset, name: str, hints: Sequence[str], **reading: Any
     ) -> None:
+        if not isinstance(source, pd.DataFrame | str | os.PathLike):
+            raise UserError(f"{name} must be a DataFrame or a file, not {type(source).__name__}.")
         is_frame = isinstance(source, pd.DataFrame)
         found: Any = source if is_frame else opened(read_table, source, **reading)
         if not is_frame:
             found = columns.with_header(found, ["node", *columns.ID.names], hints)
-        header = map(str, found.columns if is_frame else found.cells.columns)
-        self.table, self._id = keyed(name, found, columns.find(header, ["node"]), list(hints))
-        # A nameless column holds the row numbers that pandas writes.
+        header = [*map(str, found.columns if is_frame else found.cells.columns)]
+        lacking = UserError(
+            f"{name if is_frame else found.name} needs the nodes' ids in a column named node."
+            f" It has {columns.listing(header)}."
+        )
+        try:
+            self.table, self._id = keyed(name, found, columns.find(header, ["node"]), list(hints))
+        except UserError as error:
+            raise (lacking if "`id_column`" in str(error) else error) from None
         self.columns = [x for x in self.table.cells.columns if x and x != self._id]
+        # Row numbers, as pandas writes them, are ids only in a table of all nodes and nothing else.
+        numbers = [*map(str, range(len(self.table.cells)))]
+        if (
+            columns.key(self._id) in columns.LAST_IDS
+            and self.table.text(self._id).tolist() == numbers
+        ):
+            has_ids = any(set(self.table.text(x)) == set(dataset.node_names) for x in self.columns)
+            if has_ids or len(numbers) != dataset.num_nodes:
+                raise lacking
         self._dataset = dataset
 
     def keep(self, rows: pd.Series) -> None:
@@ -101,7 +119,7 @@ def as_a_spreadsheet_saves(text: str) -> str:
     >>> {as_a_spreadsheet_saves(x) for x in ["007", "7", "7.0", "'007"]}
     {'7'}
     """
-    return re.sub(r"^0+(?=\d+$)", "", plain(text))
+    return re.sub(r"^0+(?=\d[\d.]*$)", "", re.sub(r"^(\d+\.\d*[1-9])0+$", r"\1", plain(text)))
 
 
 def _places(texts: pd.Series, names: Sequence[str] | np.ndarray) -> np.ndarray:

@@ -41,7 +41,7 @@ def read_sources(
         Or `[N]` class numbers, -1 where unknown, as an array or a `.npy`. Or `gpt35`, on Cora.
       dataset: The graph. If it has no classes, a table supplies them.
       unlabelled: More texts that mean no label, beside an empty cell.
-      **reading: The `encoding` and `delimiter` of a text file.
+      **reading: Those of `read_table`, such as the `encoding`.
     """
     if isinstance(labels, Sources):
         return labels
@@ -87,6 +87,10 @@ def _from_table(found: NodeTable, dataset: Dataset, unlabelled: Collection[str] 
     labels, nodes = np.full((len(found.columns), dataset.num_nodes), -1, np.int32), found.nodes()
     for row, column in zip(labels, found.columns, strict=True):
         said = found.classes(column, names, numbered=True, unlabelled=unlabelled or ())
+        if len(found.columns) > 1 and len(said) > 20 and said.min() == said.max() >= 0:
+            raise UserError(
+                f"In {table.name}, {column!r} is the same in every row. Is it a source?"
+            )
         row[nodes[said >= 0]] = said[said >= 0]
         if (differs := (said >= 0) & (row[nodes] != said)).any():
             problem = "this node has another label further down. Give each source a column."

@@ -141,9 +141,10 @@ def test_sheets_filled_in_within_the_folder_are_kept(auditor, truth, tmp_path):
         with pytest.raises(UserError, match="name it in `verdicts`"):
             auditor.audit(out=tmp_path)
         found = auditor.audit(sheet, out=tmp_path)
-        assert json.loads((tmp_path / "audit.json").read_text())["checked"] == count
+        assert len(found.verdicts) == count and "is now" in str(found)
     assert [x.read_bytes() for x in sorted(tmp_path.glob("verdicts/*"))] == texts
     assert set(table(sheet)["verdict"]) == {""}
+    assert len(auditor.audit(sheet).verdicts) == len(auditor.audit(tmp_path).verdicts) == 100
     with pytest.raises(UserError, match="verdicts on another graph"):
         audit.audit(inputs.from_matrices([(0, 1), (1, 2)], "aab"), out=tmp_path)
 
@@ -159,3 +160,26 @@ def test_a_folder_of_release_0_4_is_recognised(tmp_path):
     audit.audit(graph, out=tmp_path)
     assert (tmp_path / "earlier/tables/evidence.csv").exists()
     assert set(table(tmp_path / "review.csv")["chosen"]) == {"random"}
+
+
+def test_sheets_that_would_mislead(auditor, truth, workspace, auditor_of, tmp_path):
+    first, second = review(auditor, truth, 2)
+    only_errors = first.assign(
+        verdict=first["verdict"].mask(first["verdict"] == first["given_label"])
+    )
+    found = auditor.audit(only_errors)
+    assert found.noise_rate.high == 1 and "only where the label is wrong" in " ".join(found.remarks)
+    auditor.audit(first, out=tmp_path)
+    assert "on 50 nodes that these lack" in auditor.audit(second, out=tmp_path).remarks[0]
+    # Row numbers are no ids, even where the ids are numbers.
+    nameless = pd.DataFrame({"paper": [40, 50], "verdict": [0, 1]})
+    with pytest.raises(UserError, match="ids in a column named node"):
+        auditor_of(workspace.dataset).audit(nameless)
+
+
+def test_one_verdict_leaves_the_flags(case, auditor_of):
+    auditor = auditor_of(case.workspace.dataset, labels=case.labels)
+    before, after = (
+        auditor.audit(x).suspects["flagged"].sum() for x in (None, {99: case.labels[99]})
+    )
+    assert after == before > 50

@@ -29,7 +29,7 @@ MODELS = {"net": Net}
 def test_shards_resume_and_replay_with_a_plugin(graph_list, molecules, tmp_path):
     (plugin := tmp_path / "net.py").write_text(PLUGIN)
     catalogue, out = sweeps.Catalogue().add_file(plugin), tmp_path / "out"
-    protocol, grid = sweeps.GraphClassification(32, folds=2), sweeps.Grid(["pair"], [0.1], splits=2)
+    protocol, grid = sweeps.WholeGraphs(32, folds=2), sweeps.Grid(["pair"], [0.1], splits=2)
 
     def sweep(shard):
         options = {"catalogue": catalogue, "execution": sweeps.Execution(shard, progress=False)}
@@ -94,12 +94,21 @@ def test_every_source_gives_the_same_collection(graph_list, molecules, tu_files,
     assert {inputs.load_collection(x).checksum for x in sources} == {molecules.checksum}
 
 
+@pytest.mark.parametrize("names", [["0", "1"], ["not toxic", "toxic"]])
+@pytest.mark.parametrize("header", [[], ["label"]])
+def test_an_empty_row_is_a_graph_without_a_label(names, header, molecules, tu_files, tmp_path):
+    labels = np.where(np.isin(np.arange(200), [3, 199]), -1, molecules.labels)
+    files = tu_files | {"M_graph_labels.txt": [*header, *np.array([*names, ""])[labels]]}
+    np.testing.assert_array_equal(inputs.load_collection(write(tmp_path, files)).labels, labels)
+
+
 @pytest.mark.parametrize(
     ("file", "change", "message"),
     [
         ("M_A.txt", lambda x: x - 1, "must join nodes from 1"),
         ("M_A.txt", lambda x: [*x, (1, 100)], "an edge joins the graphs 0 and"),
         ("M_graph_labels.txt", lambda x: [*x, 1], "201 labels, but nodes in 200"),
+        ("M_graph_labels.txt", lambda x: x[:-5], "195 labels, but nodes in 200"),
         ("M_graph_labels.txt", lambda x: np.c_[x, x], "a graph has one class"),
         ("M_node_labels.txt", lambda x: x[1:], "feature rows"),
         ("M_node_labels.txt", lambda x: [0, "C", *x[2:]], "row 2: .*number is needed"),
@@ -130,7 +139,7 @@ def test_a_saved_classifier_predicts_new_graphs(graph_list, molecules, tmp_path)
     model = Classifier.load(tmp_path / "model")
     assert model.score(bare[120:], names[120:]) > 0.95
     np.testing.assert_allclose(
-        model.predict_proba(bare[-1:])[0], model.predict_proba(bare)[-1], atol=1e-4
+        model.predict_proba(graph_list[-1:])[0], model.predict_proba(bare)[-1], atol=1e-4
     )
     with pytest.raises(UserError, match="fitted to a collection"):
         model.predict("csbm:nodes=50")

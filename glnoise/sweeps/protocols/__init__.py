@@ -3,7 +3,7 @@
 from glnoise.problems.nodes.problem import Protocol
 from glnoise.sweeps.protocols.curves import Curves
 from glnoise.sweeps.protocols.few_labels import FewLabels
-from glnoise.sweeps.protocols.graphs import GraphClassification
+from glnoise.sweeps.protocols.graphs import WholeGraphs
 from glnoise.sweeps.protocols.links import LinkPrediction, RGIBLinks
 from glnoise.sweeps.protocols.noisygl import NoisyGL
 from glnoise.sweeps.protocols.pitfalls import Pitfalls
@@ -19,19 +19,11 @@ PROTOCOLS = {
         Pitfalls,
         PseudoLabels,
         RGIBLinks,
-        GraphClassification,
+        WholeGraphs,
     )
 }
 
 __all__ = [
-    "PROTOCOLS",
-    "Curves",
-    "FewLabels",
-    "GraphClassification",
-    "LinkPrediction",
-    "NoisyGL",
-    "Pitfalls",
-    "Protocol",
-    "PseudoLabels",
-    "RGIBLinks",
+    "PROTOCOLS", "Curves", "FewLabels", "LinkPrediction", "NoisyGL", "Pitfalls", "Protocol",
+    "PseudoLabels", "RGIBLinks", "WholeGraphs",
 ]  # fmt: skip

@@ -20,7 +20,7 @@ from glnoise.problems.grid import key_for
 
 
 @dataclasses.dataclass(frozen=True)
-class GraphClassification(GraphRules):
+class WholeGraphs(GraphRules):
     """Each fold is the test set in turn, and a tenth of the rest validates. Both others are noisy.
 
     Attributes:
