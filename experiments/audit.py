@@ -10,13 +10,13 @@ from absl import flags
 
 import glnoise.cli.start  # noqa: F401
 from glnoise import audit, sweeps
-from glnoise.cli import main, options
+from glnoise.cli import data_flags, main, options
 from glnoise.errors import UserError
 
 FLAGS = flags.FLAGS
-options.define_data_flags()
+data_flags.define_data_flags()
 options.define_device_flags()
-options.define_label_flags()
+data_flags.define_label_flags()
 flags.DEFINE_integer("batch", 50, "How many labels review.csv has.")
 flags.DEFINE_multi_string("backbones", [], "Your out-of-fold probabilities: tables, or .npy files.")
 flags.DEFINE_string("detector", "stacked", f"One of {', '.join(audit.DETECTORS)}.")
@@ -32,7 +32,7 @@ def audit_labels() -> None:
     prices = FLAGS.check_cost, FLAGS.label_cost
     if None in prices and (*prices, FLAGS.budget) != (None, None, None):
         raise UserError("Advice needs both --check_cost and --label_cost.")
-    dataset, labels = options.labelled_graph()
+    dataset, labels = data_flags.labelled_graph()
     costs = None if None in prices else audit.Costs(*prices, FLAGS.budget)
     out = options.results_folder("audit", [dataset])
     backbones = {Path(file).stem: file for file in options.items("backbones")}

@@ -15,14 +15,14 @@ from absl import flags
 import glnoise.cli.start  # noqa: F401
 from glnoise import data, inputs, sweeps
 from glnoise.benchmarks import advice, detection, reviews
-from glnoise.cli import main, options
+from glnoise.cli import data_flags, main, options
 from glnoise.data.real_labels import GPT35
 from glnoise.errors import UserError, choose
 from glnoise.reports import style
 from glnoise.reports.escaping import csv_text
 
 FLAGS = flags.FLAGS
-options.define_data_flags()
+data_flags.define_data_flags()
 flags.DEFINE_list("methods", "stacked,confident", f"Any of {', '.join(detection.METHODS)}.")
 flags.DEFINE_list("noise", "uniform,pair", f"Any of uniform, pair and, on Cora, {GPT35}.")
 flags.DEFINE_list("rates", "0.1", "Noise rates, as fractions.")
@@ -63,7 +63,7 @@ def audit_trials() -> None:
     if not FLAGS.review and any(FLAGS[x].present for x in ("batches", "batch", "rivals")):
         raise UserError("--batches, --batch and --rivals go with --review.")
     sweeps.keep_compiled()
-    datasets = options.datasets()
+    datasets = data_flags.datasets()
     path = options.results_folder("audit_trials", datasets) / "trials.csv"
     if path.exists():
         raise UserError(f"{path} exists. Choose another --out.")

@@ -7,14 +7,14 @@ from absl import flags
 
 import glnoise.cli.start  # noqa: F401
 from glnoise import sweeps
-from glnoise.cli import main, options
+from glnoise.cli import data_flags, main, options
 from glnoise.errors import UserError
 from glnoise.estimator import Classifier, files
 
 FLAGS = flags.FLAGS
-options.define_data_flags()
+data_flags.define_data_flags()
 options.define_run_flags(out="The file to save. Default: results/fit-<dataset>.")
-options.define_label_flags()
+data_flags.define_label_flags()
 options.define_plugin_flag()
 flags.DEFINE_list("methods", "auto", "One of auto, a model (gcn), or one with a loss (gce:gat).")
 
@@ -27,7 +27,7 @@ def fit() -> None:
     settings = {**overrides.get("*", {}), **overrides.get(method, {})}
     if others := overrides.keys() - {"*", method}:
         raise UserError(f"--set names {min(others)}, but the method is {method}.")
-    dataset, sources = options.labelled_graph()
+    dataset, sources = data_flags.labelled_graph()
     file = files.claim(options.results_folder("fit", [dataset]))
     model = Classifier(method, settings, FLAGS.seed, options.items("plugins"))
     model.fit(dataset, sources, verdicts=options.items("verdicts")).save(file)

@@ -7,12 +7,12 @@ from absl import flags
 
 import glnoise.cli.start  # noqa: F401
 from glnoise import sweeps
-from glnoise.cli import main, options
+from glnoise.cli import data_flags, main, options
 from glnoise.errors import UserError
 from glnoise.estimator import Classifier, files
 
 FLAGS = flags.FLAGS
-options.define_data_flags()
+data_flags.define_data_flags()
 options.define_device_flags()
 options.define_plugin_flag()
 flags.DEFINE_string("model", None, "What `glnoise fit` saved.")
@@ -24,7 +24,7 @@ def predict() -> None:
     if not FLAGS.model or len(FLAGS.dataset) != 1:
         raise UserError("Give one saved model as --model, and one graph.")
     model = Classifier.load(FLAGS.model, options.items("plugins"))
-    [dataset] = options.datasets(whole=None, **model.reading_)
+    [dataset] = data_flags.datasets(whole=None, **model.reading_)
     folder = options.results_folder("predict", [dataset])
     print(f"Predictions: {files.write_predictions(model.predict_table(dataset), folder)}")
 

@@ -18,12 +18,12 @@ import glnoise.cli.start  # noqa: F401
 from glnoise import data, sweeps
 from glnoise.benchmarks import floor, graph_epochs, noisy_methods, speed
 from glnoise.benchmarks.workload import SETTINGS, Workload
-from glnoise.cli import main, options
+from glnoise.cli import data_flags, main, options
 from glnoise.errors import UserError
 from glnoise.runtime import usable_cores
 
 FLAGS = flags.FLAGS
-options.define_name_flags()
+data_flags.define_name_flags()
 flags.DEFINE_list(
     "methods", "gcn,chebnet,gat,appnp", f"Any of {', '.join(SETTINGS)}; with --noisygl, any method."
 )

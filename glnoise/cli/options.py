@@ -7,23 +7,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 from absl import flags
 
-from glnoise import data, inputs, reports, runtime, sweeps
-from glnoise.audit.votes import majority
-from glnoise.data.given import read_array
+from glnoise import data, reports, runtime, sweeps
+from glnoise.cli.data_flags import LABELS, datasets, define_data_flags, given_labels, is_set
 from glnoise.data.real_labels import GPT35
 from glnoise.errors import UserError, choose
-from glnoise.inputs.collections import is_collection
-from glnoise.inputs.files import is_path
-from glnoise.inputs.sources import Sources, is_array
 from glnoise.noise import NOISES
 from glnoise.problems.base import BaseProtocol
 from glnoise.problems.graphs import GraphRules
 from glnoise.problems.grid import CLEAN, GIVEN
 from glnoise.problems.links import LinkRules
-from glnoise.reports.escaping import printable
 from glnoise.runtime import cluster
 from glnoise.runtime.backends import PRODUCTS
 from glnoise.sweeps.settings import EVERY_METHOD, Overrides
@@ -33,113 +27,7 @@ flags.disclaim_key_flags()
 
 FLAGS: Any = flags.FLAGS
 T = TypeVar("T")
-_OWN_GRAPH = {
-    "nodes": "Your own graph's nodes, labels and features, as text, XLSX or Parquet.",
-    "edges": "Your own graph's edges, as text, XLSX, Parquet or Matrix Market.",
-    "features": "More features for your own graph: a table, JSON lists by id, .npy or .npz.",
-    "id_column": "The column of node ids, where its name is not obvious.",
-    "label_column": "The column of labels, where its name is not obvious.",
-    "encoding": "That of your text files, such as cp1251. Default: UTF-8, UTF-16 or Windows-1252.",
-    "delimiter": "Their separator, where it is not obvious: one character, tab or space.",
-}
-
-
 _NODE_NOISES = (*NOISES, GPT35)
-_OF_ANY_TABLE = "unlabelled", "encoding", "delimiter"
-_LABELS = "a table of node and label, or with a column for each source; or a .npy of class numbers,"
-
-
-def define_name_flags(more: str = "") -> None:
-    flags.DEFINE_list("dataset", "csbm", f"Graphs by name{more}. csbm is generated.")
-    flags.DEFINE_string(
-        "data_dir", None, "Where graphs are kept. Default: $GLNOISE_DATA or a cache."
-    )
-
-
-def define_data_flags() -> None:
-    define_name_flags(", or your own: a folder with nodes.csv and edges.csv, or a whole graph")
-    for flag, purpose in _OWN_GRAPH.items():
-        flags.DEFINE_string(flag, None, purpose)
-    flags.DEFINE_list(
-        "unlabelled", None, "Labels that mean none. With no value, only an empty cell."
-    )
-    flags.DEFINE_list("ignore_columns", None, "Columns of your tables that are not to be used.")
-    flags.DEFINE_bool(
-        "directed", None, "Whether edges have a direction. Default: as they are listed."
-    )
-
-
-def datasets(*, whole: bool | None = False, **reading: Any) -> list[Any]:
-    """Loads the graphs that the flags name, and prints what was read from the user's own.
-
-    `whole` says whether they are collections of graphs, or is None if they may be either.
-    """
-    named = [*_OWN_GRAPH, "unlabelled", "ignore_columns", "directed"]
-    own = {flag: FLAGS[flag].value for flag in named if _is_set(flag)}
-    sources: list[Any] = FLAGS.dataset if FLAGS["dataset"].present or not own else [None]
-    is_own = len(sources) == 1 and (sources[0] is None or is_path(sources[0]))
-    if not is_own and _is_set("labels"):
-        own = {flag: value for flag, value in own.items() if flag not in _OF_ANY_TABLE}
-    if own and not is_own:
-        raise UserError(f"--{next(iter(own))} is for your own graph: --dataset must be its folder.")
-
-    def load(source: Any) -> data.Dataset | data.Collection:
-        if not (whole or is_collection(source)):
-            is_file = own or is_path(source)
-            return (
-                inputs.read(source, **reading | own)
-                if is_file
-                else inputs.load(source, FLAGS.data_dir)
-            )
-        if whole is False:
-            raise UserError(f"{source} is a collection of graphs, which `glnoise graphs` takes.")
-        if unfit := own.keys() - _OF_ANY_TABLE:
-            raise UserError(f"--{min(unfit)} does not apply to a collection of graphs.")
-        options = own | {"needs_labels": reading.get("needs_labels", "like" not in reading)}
-        return inputs.load_collection(source, FLAGS.data_dir, **options)
-
-    found = [load(source) for source in sources]
-    for dataset in found:
-        if dataset.notes:
-            print(*map(printable, dataset.notes), "", sep="\n", flush=True)
-    return found
-
-
-def define_label_flags() -> None:
-    """For a script that takes one set of labels, and verdicts on them."""
-    flags.DEFINE_string("labels", None, f"In place of the graph's own: {_LABELS} -1 for none.")
-    flags.DEFINE_enum(
-        "noise", None, [GPT35], "Cora's real labels from GPT-3.5, in place of its own."
-    )
-    flags.DEFINE_multi_string("verdicts", [], "Review sheets that are filled in, or node,verdict.")
-
-
-def labelled_graph() -> tuple[data.Dataset | data.Collection, Sources | None]:
-    """The one graph that the flags name, and any labels that are to replace its own."""
-    if len(FLAGS.dataset) != 1:
-        raise UserError("Name one graph.")
-    if FLAGS.labels and FLAGS.noise:
-        raise UserError("Give --labels or --noise, not both.")
-    [dataset] = datasets(whole=None, needs_labels=not FLAGS.labels)
-    labels = FLAGS.labels or FLAGS.noise
-    return dataset, _sources(labels, dataset) if labels else None
-
-
-def _sources(labels: str, dataset: data.Dataset | data.Collection) -> Sources:
-    reading = {name: FLAGS[name].value for name in _OF_ANY_TABLE}
-    named = dataset.as_nodes() if isinstance(dataset, data.Collection) else dataset
-    return inputs.read_sources(labels, named, **reading)
-
-
-def _given_labels(graphs: Sequence[data.Dataset]) -> np.ndarray | None:
-    """Those of `--labels`. Several sources give their vote."""
-    if not FLAGS.labels:
-        return None
-    if is_array(FLAGS.labels):
-        return read_array(FLAGS.labels)
-    if len(graphs) != 1:
-        raise UserError("A table of labels is for one graph.")
-    return majority(_sources(FLAGS.labels, graphs[0]).labels, graphs[0].num_classes)
 
 
 def define_device_flags() -> None:
@@ -187,7 +75,7 @@ def define_sweep_flags(
     )
     flags.DEFINE_list("noise", ",".join(noise), f"Any of {', '.join([CLEAN, *known])}.")
     flags.DEFINE_list("rates", rates, "Noise rates, as fractions.")
-    flags.DEFINE_string("labels", None, f"In place of noise: {_LABELS} (N,) or (runs, N).")
+    flags.DEFINE_string("labels", None, f"In place of noise: {LABELS} (N,) or (runs, N).")
     define_run_flags()
     flags.DEFINE_string("settings", None, "A settings file, as `tune` writes it.")
     define_plugin_flag()
@@ -277,8 +165,8 @@ def plan(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **rep
     for target in from_flags.keys() - {EVERY_METHOD}:
         if str(catalogue.entry(target).name) not in names:
             raise UserError(f"--set names {target}, but the methods are {', '.join(names)}.")
-    budgets = numbers("budgets", int) if _is_set("budgets") else None
-    shares = [numbers(flag, float) for flag in ("label_rates", "train_shares") if _is_set(flag)]
+    budgets = numbers("budgets", int) if is_set("budgets") else None
+    shares = [numbers(flag, float) for flag in ("label_rates", "train_shares") if is_set(flag)]
     is_study = "ablate" in FLAGS
     if is_study:
         variants = [_variant(text, candidates, catalogue) for text in FLAGS.variant]
@@ -295,7 +183,7 @@ def plan(script: str, protocol: BaseProtocol, *, with_clean: bool = False, **rep
     graphs = datasets(
         whole=isinstance(protocol, GraphRules), needs_labels=not isinstance(protocol, LinkRules)
     )
-    labels = _given_labels(graphs)
+    labels = given_labels(graphs)
     sweep = sweeps.Sweep(
         graphs,
         protocol,
@@ -338,10 +226,6 @@ def refuse_beside(flag: str, *others: str) -> None:
         raise UserError(f"--{given[0]} does not apply with --{flag}.")
 
 
-def _is_set(flag: str) -> bool:
-    return flag in FLAGS and FLAGS[flag].value is not None
-
-
 def items(flag: str) -> list[str]:
     """The values of a flag that may be repeated as well as hold commas."""
     return [item.strip() for given in FLAGS[flag].value for item in given.split(",") if item]
@@ -361,7 +245,7 @@ def _noises(with_clean: bool) -> list[str]:
 
 def overrides() -> Overrides:
     """The settings that the flags change."""
-    named = filter(_is_set, ("epochs", "patience", "hidden", "rounds"))
+    named = filter(is_set, ("epochs", "patience", "hidden", "rounds"))
     found = {EVERY_METHOD: {name: FLAGS[name].value for name in named}}
     for assignment in items("set"):
         target, equals, value = assignment.partition("=")

@@ -33,9 +33,9 @@ _FORMATS = {
 
 def is_collection(source: object) -> bool:
     """Whether it is one, a list of graphs, the name of a published one, or a folder of one."""
-    if isinstance(source, str) and source.strip().lower() in data.COLLECTIONS:
-        return True
     if isinstance(source, str | Path):
+        if not Path(source).expanduser().exists():
+            return str(source).strip().lower() in data.COLLECTIONS
         # An OGB folder of one graph with node labels has these files too.
         folder = Path(source).expanduser()
         return any(_find(folder, part) for part in _FORMATS) and not _find(folder, "node-label")

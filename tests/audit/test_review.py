@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from glnoise import audit, inputs
+from glnoise import Classifier, audit, inputs
 from glnoise.errors import UserError
+from glnoise.estimator import classifier
 
 NAMES = np.array(["=a", "NA", "01", ""], object)
 IDS = np.array(["=1+1", "007", "08", "8", "123456789012345678", *map("n{}".format, range(5, 900))])
@@ -183,3 +184,12 @@ def test_one_verdict_leaves_the_flags(case, auditor_of):
         auditor.audit(x).suspects["flagged"].sum() for x in (None, {99: case.labels[99]})
     )
     assert after == before > 50
+
+
+def test_a_classifier_learns_from_the_corrected_labels(auditor, truth, monkeypatch):
+    monkeypatch.setattr(classifier, "audit", lambda *_, verdicts, **__: auditor.audit(verdicts))
+    model, dataset = Classifier("sgc", {"epochs": 30}), auditor.dataset
+    before = model.fit(dataset).score(dataset, truth)
+    assert (
+        model.fit(dataset, verdicts=review(auditor, truth, 2)).score(dataset, truth) > before + 0.05
+    )

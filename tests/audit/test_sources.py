@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from cleanlab.filter import find_label_issues
 
-from glnoise import audit, data, inputs
+from glnoise import audit, data, inputs, sweeps
 from glnoise.audit import votes
 from glnoise.errors import UserError
 
@@ -73,5 +73,10 @@ def test_a_table_gives_labels_to_a_graph_without_any(tmp_path):
 def test_gpt35s_labels_for_cora(real_graph):
     for dataset in map(real_graph, ["cora", "cora_gnn_benchmark"]):
         assert (data.gpt35(dataset) != dataset.labels).sum() == 875
+    cora, grid = real_graph("cora"), sweeps.Grid(["gpt35"], splits=1)
+    [problem] = sweeps.Sweep([cora], sweeps.NoisyGL(), grid).problems
+    [run] = grid.runs(problem.budgets, False)
+    is_given = np.any(problem.split(0, run.budget)[:2], axis=0)
+    assert (problem.corrupt(run) == np.where(is_given, data.gpt35(cora), cora.labels)).all()
     with pytest.raises(UserError, match="are for cora"):
         data.gpt35(data.generate(nodes=50))

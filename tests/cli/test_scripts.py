@@ -112,7 +112,14 @@ def test_own_files_reach_the_audit_and_the_studies(start, finish, tmp_path):
     printed = finish(start("audit", *flags, *asked, f"--out={tmp_path}/audit"))
     assert "200 nodes" in printed and "Advice" in printed
     assert set(pd.read_csv(tmp_path / "audit/suspects.csv")["node"][:8]) >= set(range(5))
-    brief = ["--methods=logreg", "--runs=2", "--epochs=5", "--noise=clean"]
+    sheet = pd.read_csv(tmp_path / "audit/review.csv")
+    sheet.assign(verdict=dataset.labels[sheet["node"]]).to_csv(tmp_path / "v.csv", index=False)
+    checked = [*flags, asked[0], f"--verdicts={tmp_path}/v.csv"]
+    assert "Checked: 50" in finish(start("audit", *checked, f"--out={tmp_path}/audit"))
+    corrected = pd.read_csv(tmp_path / "audit/predictions.csv")["corrected_label"]
+    assert (corrected == dataset.labels).all()
+    corrected.rename("label").rename_axis("node").to_csv(tmp_path / "y.csv")
+    brief = ["--methods=logreg", "--runs=2", "--epochs=5", f"--labels={tmp_path}/y.csv"]
     assert "200 nodes" in finish(start("benchmark", *flags, *brief, f"--out={tmp_path}/study"))
 
 
@@ -140,3 +147,15 @@ def test_links_need_only_a_list_of_edges(start, finish, tmp_path):
         start("links", f"--dataset={tmp_path}", *flags, f"--out={tmp_path}/out")
     )
     assert (pd.read_csv(tmp_path / "out/runs.csv")["test_auc"] > 0.55).all()
+
+
+def test_graphs_takes_a_folder(start, finish, tmp_path):
+    sizes = np.arange(2, 42)
+    graph_of = np.repeat(np.arange(40), sizes) + 1
+    ends = np.flatnonzero(np.diff(graph_of) == 0)[:, None] + [1, 2]
+    for name, rows in {"A": ends, "graph_indicator": graph_of, "graph_labels": sizes > 21}.items():
+        np.savetxt(tmp_path / f"paths_{name}.txt", rows, "%d", ", ")
+    flags = [f"--dataset={tmp_path}", "--methods=auto", "--folds=2", f"--out={tmp_path}/out"]
+    assert "40 graphs" in finish(start("graphs", *flags))
+    runs = pd.read_csv(tmp_path / "out/runs.csv")
+    assert len(runs) == 4 and (runs.loc[runs["noise"] == "clean", "test_auc"] > 0.9).all()

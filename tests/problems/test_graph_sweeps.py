@@ -1,6 +1,7 @@
 """Whole graphs through the engine, the readers, the audit and the classifier."""
 
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -143,6 +144,14 @@ def test_a_saved_classifier_predicts_new_graphs(graph_list, molecules, tmp_path)
     )
     with pytest.raises(UserError, match="fitted to a collection"):
         model.predict("csbm:nodes=50")
+
+
+def test_a_model_of_format_1_still_predicts(graph_list):
+    """It was fitted to the first 30 of these graphs."""
+    model = Classifier.load(Path(__file__).with_name("graphs-format1.glnoise"))
+    np.testing.assert_allclose(
+        model.predict_proba(graph_list[100:104])[:, 1], [0.009, 0.92, 0.011, 0.935], atol=2e-3
+    )
 
 
 def test_the_audit_finds_a_collections_wrong_labels(graph_list, molecules):
