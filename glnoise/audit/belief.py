@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from glnoise.audit import error_model, votes
+from glnoise.audit import error_model
 from glnoise.audit.checks import Checks
 from glnoise.audit.detectors.case import Case, at_labels
 from glnoise.audit.detectors.stacked import HIDDEN, prior
+from glnoise.data import votes
 
 # Published labels show about this much noise where their classes overlap.
 _OVERLAP = 0.02

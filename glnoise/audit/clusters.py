@@ -7,7 +7,7 @@ cannot: they follow the clusters that most of a class's labels lie in.
 import numpy as np
 from scipy import special
 
-from glnoise.audit.votes import one_hot
+from glnoise.data.votes import one_hot
 
 _SHARPNESS = 5
 

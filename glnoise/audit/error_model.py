@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from glnoise.audit.votes import one_hot
+from glnoise.data.votes import one_hot
 
 _FOLDS = 5
 # How far the features may move the logits. Held-out verdicts weigh these.

@@ -10,9 +10,9 @@ from jraph import GraphsTuple
 from glnoise import methods, models
 from glnoise.audit.copies import Copies
 from glnoise.audit.folds import Folds
-from glnoise.audit.votes import one_hot
 from glnoise.data import Dataset
 from glnoise.data.arrays import Matrix
+from glnoise.data.votes import one_hot
 from glnoise.features import embeddings
 from glnoise.features.views import Bank
 from glnoise.graph.propagation import normalised_adjacency

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glnoise import inputs, runtime
-from glnoise.audit import folder, noise_model, votes
+from glnoise.audit import folder, noise_model
 from glnoise.audit.advice import Costs, Curve
 from glnoise.audit.backbones import read_probabilities
 from glnoise.audit.belief import believe, places_in, unjudged
@@ -20,7 +20,7 @@ from glnoise.audit.checks import Verdicts, as_list, kept_sheets, read_checks
 from glnoise.audit.detectors import DETECTORS, Case, Workspace
 from glnoise.audit.findings import Audit, class_names
 from glnoise.audit.tables import Tables
-from glnoise.data import Dataset
+from glnoise.data import Dataset, votes
 from glnoise.errors import UserError, check_seed, choose
 from glnoise.features.kernels import graph_views
 from glnoise.features.neighbours import of_similar

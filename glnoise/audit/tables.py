@@ -16,8 +16,8 @@ from glnoise.audit.detectors.stacked import best_expected_f1, capped
 from glnoise.audit.findings import Audit, Outlook, class_names
 from glnoise.audit.noise_model import Estimate, NoiseModel
 from glnoise.audit.sheet import with_own_columns
-from glnoise.audit.votes import one_hot
 from glnoise.data import Dataset
+from glnoise.data.votes import one_hot
 from glnoise.inputs.sources import Sources
 
 _WORTHWHILE = 0.1

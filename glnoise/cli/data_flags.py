@@ -7,9 +7,9 @@ import numpy as np
 from absl import flags
 
 from glnoise import data, inputs
-from glnoise.audit.votes import majority
 from glnoise.data.given import read_array
 from glnoise.data.real_labels import GPT35
+from glnoise.data.votes import majority
 from glnoise.errors import UserError
 from glnoise.inputs.collections import is_collection
 from glnoise.inputs.files import is_path

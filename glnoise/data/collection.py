@@ -83,7 +83,7 @@ class Collection:
         values = np.hstack([codes, numbers])
         values = arrays.as_features(values) if values.size else values.astype(np.float32)
         is_category = [len(np.unique(column)) <= MOST_CATEGORIES for column in codes.T]
-        adjacency = arrays.undirected(edges, len(graph_of))
+        adjacency = arrays.undirected(edges, len(graph_of)).astype(np.float32)
         first, second = (graph_of[ends] for ends in adjacency.tocoo().coords)
         if (joins := first != second).any():
             raise UserError(

@@ -13,7 +13,6 @@ from glnoise.errors import UserError
 from glnoise.features.encodings import GIVEN
 from glnoise.features.subtrees import node_features
 from glnoise.graph.packing import pack, with_packed, with_reference
-from glnoise.inputs import from_graphs
 from glnoise.methods.collections import for_graphs
 from glnoise.models.pooled import Pooled, Pooling
 from glnoise.noise import Noise
@@ -43,11 +42,6 @@ class GraphRules(Protocol):
         """The candidate with a pooling head, and in batches."""
         recipe = for_graphs(candidate.entry.recipe, self.batch, self.pooling)
         return candidate._replace(entry=candidate.entry._replace(recipe=recipe))
-
-    def accept(self, datasets: Sequence[object]) -> Sequence[Collection]:
-        """Collections, or the graphs of one."""
-        found = [dataset for dataset in datasets if isinstance(dataset, Collection)]
-        return found if len(found) == len(datasets) else [from_graphs(datasets)]
 
     def sizes(self, dataset: object, rows: object) -> dict:
         return {}

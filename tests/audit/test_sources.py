@@ -6,7 +6,7 @@ import pytest
 from cleanlab.filter import find_label_issues
 
 from glnoise import audit, data, inputs, sweeps
-from glnoise.audit import votes
+from glnoise.data import votes
 from glnoise.errors import UserError
 
 RATES = {"expert": 0.05, "model": 0.3, "rule": 0.45}

@@ -74,6 +74,24 @@ def test_gin_equals_pytorch_geometrics(molecules, quickly):
     np.testing.assert_allclose(some, logits * mask[:, None], atol=1e-4)
 
 
+@pytest.mark.parametrize("name", models.MODELS)
+def test_every_model_takes_a_pooling_head(name, molecules):
+    model = Pooled(2, models.MODELS[name](2))
+    assert jax.eval_shape(model.init_with_output, KEY, packed(molecules))[0].shape == (200, 2)
+
+
+def test_triangles_are_counted_for_each_graph():
+    cliques = [nx.complete_graph(size) for size in (2, 5, 3, 4, 4, 6)]
+    cliques[3].remove_edge(0, 1)
+    graph_of = np.repeat(range(6), [*map(len, cliques)])
+    edges = np.transpose(nx.disjoint_union_all(cliques).edges)
+    graphs = data.Collection.from_arrays("cliques", edges, graph_of, [0, 1] * 3, "ab")
+    expected = [sum(nx.triangles(graph).values()) for graph in cliques]
+    assert stats.spearmanr(subtrees.statistics(graphs)[:, 4], expected).statistic == pytest.approx(
+        1
+    )
+
+
 def test_subtree_counts_equal_networkxs(molecules):
     graph = nx.from_scipy_sparse_array(molecules.adjacency)
     nx.set_node_attributes(graph, dict(enumerate(map(str, molecules.values[:, 0]))), "kind")

@@ -11,8 +11,8 @@ from glnoise.audit.detectors.case import Case, Ranking, at_labels
 from glnoise.audit.detectors.confident import confident_joint
 from glnoise.audit.evidence import from_others
 from glnoise.audit.folds import Folds
-from glnoise.audit.votes import one_hot
 from glnoise.data.arrays import Matrix
+from glnoise.data.votes import one_hot
 from glnoise.losses import masked_mean
 from glnoise.methods.base import Params
 

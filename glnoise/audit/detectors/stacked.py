@@ -4,7 +4,7 @@ import numpy as np
 
 from glnoise.audit.detectors.case import Case, Ranking, at_labels
 from glnoise.audit.noise_model import NoiseModel
-from glnoise.audit.votes import one_hot
+from glnoise.data.votes import one_hot
 
 # Errors that follow the features cannot be counted without checks, so their share is a prior.
 HIDDEN = 0.3

@@ -43,7 +43,9 @@ class HeuristicLearner(Learner):
 
     def inputs(self, key: Array, features: Features, edges: Edges) -> Matrix:
         matrix = features.to_scipy() if isinstance(features, Sparse) else np.asarray(features)
-        return self._heuristic(matrix, undirected(edges.messages.T, matrix.shape[0]))
+        return self._heuristic(
+            matrix, undirected(edges.messages.T, matrix.shape[0]).astype(np.float32)
+        )
 
     def fit(self, key: Array, inputs: Matrix, edges: Edges, validation: np.ndarray) -> Fitted:
         zero: Array = np.int32(0)

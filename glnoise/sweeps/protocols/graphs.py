@@ -1,6 +1,7 @@
 """Graph classification on stratified folds, after Errica et al., https://arxiv.org/abs/1912.09893."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import ClassVar
 
 import jax
@@ -10,6 +11,7 @@ import numpy as np
 from glnoise import data
 from glnoise.data import Dataset, Split, splits
 from glnoise.errors import UserError
+from glnoise.inputs import from_graphs
 from glnoise.methods import collections
 from glnoise.models import MODELS
 from glnoise.models.pooled import POOLINGS
@@ -59,6 +61,11 @@ class WholeGraphs(GraphRules):
                 "There must be two `folds` or more, from 1 to 10,000 graphs in a `batch`, and a"
                 f" `pooling` of {' or '.join(POOLINGS)}."
             )
+
+    def accept(self, datasets: Sequence[object]) -> Sequence[data.Collection]:
+        """Collections, or the graphs of one."""
+        found = [dataset for dataset in datasets if isinstance(dataset, data.Collection)]
+        return found if len(found) == len(datasets) else [from_graphs(datasets)]
 
     def load(self, name: str) -> data.Collection:
         return data.load_collection(name)
