@@ -1,5 +1,6 @@
 """Any backbone under a pooling head, as a classifier of whole graphs."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import flax.linen as nn
@@ -89,7 +90,9 @@ class Pooled(Model):
         return _in_turn(lambda batch: readout.apply(variables, batch), packed, ids)
 
 
-def _in_turn(apply: Array, packed: Packed, ids: Array) -> tuple[Array, Array]:
+def _in_turn(
+    apply: Callable[[Batch], tuple[Array, Array]], packed: Packed, ids: Array
+) -> tuple[Array, Array]:
     """Takes as many wanted graphs at a time as fit. The others get zeros."""
     size, mask = min(_AT_ONCE, len(ids)), jnp.asarray(packed.node_mask)
     listed = Listed.of(mask, len(ids) + size)
